@@ -1,0 +1,32 @@
+"""Thousands of independent temporal-difference learners at once."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from .version import __version__
+
+if TYPE_CHECKING:
+    from .environment.mdp import MDP as MDP
+
+# Each name is imported on first use, so that a program pays only for the libraries that it needs.
+_HOMES = {
+    "MDP": "environment.mdp",
+}
+_SUBMODULES: tuple[str, ...] = ()
+
+__all__ = ["__version__"]
+__all__ += [*_HOMES, *_SUBMODULES]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in _SUBMODULES:
+            return import_module(f".{name}", __name__)
+        if name in _HOMES:
+            return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+        raise AttributeError(f"module 'fasttd' has no attribute {name!r}")
