@@ -7,10 +7,14 @@ from .version import __version__
 
 if TYPE_CHECKING:
     from .environment.mdp import MDP as MDP
+    from .policies import boltzmann as boltzmann
+    from .policies import epsilon_greedy as epsilon_greedy
 
 # Each name is imported on first use, so that a program pays only for the libraries that it needs.
 _HOMES = {
     "MDP": "environment.mdp",
+    "boltzmann": "policies",
+    "epsilon_greedy": "policies",
 }
 _SUBMODULES: tuple[str, ...] = ()
 
