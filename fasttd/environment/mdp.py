@@ -1,16 +1,36 @@
 """A finite Markov decision process."""
 
 import hashlib
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .. import checks
+from .arrays import read_arrays
+from .draft import Draft, Labels, checked_outcomes, checked_start, refuse_dead_ends
+from .grid import Grid
+from .grid_world import read_grid
+from .labels import coordinate, listed
 from .outcomes import Outcomes
 
 
 class MDP:
-    """A finite Markov decision process."""
+    """A finite Markov decision process, immutable and validated once.
+
+    The arrays are (state, action) for a deterministic problem, or (state, action, outcome) with
+    `probability`. An outcome is a next state, a reward with Gaussian noise of `reward_sd`, and
+    whether it ends the episode. One value, or one for each (state, action), serves every outcome.
+    Entries under an action that is not `legal`, or with a probability of zero, are ignored.
+
+    `start` is a state or a distribution. `gamma` is the default of every call on this environment,
+    and `max_steps` of every learning call. Labels become the coordinates of results.
+
+    >>> MDP([[0, 1], [0, 1]], reward=-1, terminated=[[False, False], [False, True]], gamma=0.9)
+    <MDP: 2 states, 2 actions, 4 outcomes, gamma=0.9>
+    """
 
     outcomes: Outcomes
     legal: NDArray[np.bool_]
@@ -19,8 +39,11 @@ class MDP:
     max_steps: int | None
     n_states: int
     n_actions: int
-    state_labels: tuple[object, ...] | None = None
-    action_labels: tuple[object, ...] | None = None
+    state_labels: Labels
+    action_labels: Labels
+    grid: Grid | None
+    _states: NDArray[Any]
+    _actions: NDArray[Any]
 
     def __init__(
         self,
@@ -34,29 +57,137 @@ class MDP:
         reward_sd: ArrayLike | None = None,
         gamma: float = 1.0,
         max_steps: int | None = None,
+        state_labels: Iterable[object] | None = None,
+        action_labels: Iterable[object] | None = None,
+        grid: Grid | None = None,
     ) -> None:
-        shape = np.shape(next_state)
-        self.n_states, self.n_actions = shape[:2]
-        self.legal = np.ones(shape[:2], bool) if legal is None else np.array(legal, bool)
-        weights = np.broadcast_to(1.0 if probability is None else probability, shape)
-        keep = (np.atleast_3d(weights) > 0) & self.legal[:, :, None]
+        defaults = _defaults(gamma, max_steps)
+        outcomes, mask = read_arrays(next_state, reward, probability, terminated, legal, reward_sd)
+        labels = _labels(state_labels, action_labels, mask)
+        if grid is not None and not (isinstance(grid, Grid) and grid.size == mask.shape):
+            raise ValueError(
+                f"grid must be a Grid of {mask.shape} cells and moves, not {grid!r:.80}"
+            )
+        self._adopt(Draft(outcomes, mask, start, *labels, grid), defaults)
 
-        def kept(values: ArrayLike, dtype: type) -> NDArray[np.generic]:
-            return np.atleast_3d(np.broadcast_to(values, shape))[keep].astype(dtype)
+    @classmethod
+    def from_grid(
+        cls,
+        text: str | Sequence[str],
+        slip: float = 0,
+        rewards: Mapping[str, float] | None = None,
+        *,
+        gamma: float = 1.0,
+        max_steps: int | None = None,
+    ) -> Self:
+        """Build a grid world from a map: S start, G goal, C cliff, H hole, # wall, . or F floor.
 
-        self.outcomes = Outcomes(
-            np.concatenate([[0], keep.sum(2).cumsum()]),
-            kept(next_state, np.int32),
-            kept(weights, float),
-            kept(reward, float),
-            kept(False if terminated is None else terminated, bool),
-            None if reward_sd is None else kept(reward_sd, float),
-        )
-        self.start = np.array(start if np.ndim(start) else np.arange(shape[0]) == start, float)
-        self.gamma, self.max_steps = gamma, max_steps
+        G and H end the episode, C returns to the start, and a wall or an edge blocks a move. With
+        probability `slip` a move turns left or right instead. `rewards` maps letters to what
+        entering such a cell pays: by default -100 for C and H, and for the rest what "." pays, -1.
+
+        >>> MDP.from_grid(["S.H", "..G"], slip=0.2, rewards={".": 0, "H": 0, "G": 1})
+        <MDP: 6 states on a 2 x 3 grid, 4 actions, 72 outcomes, gamma=1>
+        """
+        defaults = _defaults(gamma, max_steps)
+        return cls.__new__(cls)._adopt(read_grid(text, slip, rewards), defaults)
+
+    @property
+    def coords(self) -> dict[str, NDArray[Any]]:
+        """The `state` and `action` coordinates of results."""
+        return {"state": self._states, "action": self._actions}
+
+    @property
+    def reachable(self) -> NDArray[np.bool_]:
+        """Whether an episode can act in each state."""
+        return self._search[0]
+
+    @property
+    def can_end(self) -> bool:
+        """Whether some episode can terminate."""
+        return self._search[1]
 
     @cached_property
     def digest(self) -> str:
-        """A fingerprint of the dynamics and the start distribution."""
-        arrays = [array for array in (*self.outcomes, self.start) if array is not None]
-        return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
+        """A fingerprint of the shape, the dynamics and the start distribution."""
+        fingerprint = hashlib.sha256(repr(self.legal.shape).encode())
+        for array in (self.start, *self.outcomes):
+            if array is not None:
+                fingerprint.update(array.data)
+        return fingerprint.hexdigest()[:16]
+
+    @cached_property
+    def _search(self) -> tuple[NDArray[np.bool_], bool]:
+        from ..kernels.reachable import mark_reachable
+
+        seen = self.start > 0
+        starts = np.flatnonzero(seen)
+        queue = np.empty(self.n_states, np.int32)
+        queue[: len(starts)] = starts
+        offsets, next_state, _, _, terminated, _ = self.outcomes
+        can_end = mark_reachable(offsets, next_state, terminated, seen, queue, len(starts))
+        seen.setflags(write=False)
+        return seen, can_end
+
+    def _adopt(self, draft: Draft, defaults: dict[str, object]) -> Self:
+        n_states, n_actions = draft.legal.shape
+        start = checked_start(draft.start, n_states)
+        outcomes = checked_outcomes(draft)
+        refuse_dead_ends(draft, outcomes, start)
+        self.__setstate__(
+            draft._replace(outcomes=outcomes, start=start)._asdict()
+            | defaults
+            | {
+                "n_states": n_states,
+                "n_actions": n_actions,
+                "_states": coordinate("states", draft.state_labels, n_states),
+                "_actions": coordinate("actions", draft.action_labels, n_actions),
+            }
+        )
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_search"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Unpickled arrays can be writable, and Numba would compile each kernel again for them.
+        for value in (*state.values(), *state["outcomes"]):
+            if isinstance(value, np.ndarray):
+                value.setflags(write=False)
+        vars(self).update(state)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"an MDP is immutable; to change {name}, build another")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        self.__setattr__(name, None)
+
+    def __repr__(self) -> str:
+        grid = " on a {} x {} grid".format(*self.grid.shape) if self.grid else ""
+        parts = [
+            _counted(self.n_states, "state") + grid,
+            _counted(self.n_actions, "action"),
+            _counted(len(self.outcomes.reward), "outcome"),
+            f"gamma={self.gamma:.12g}",
+        ]
+        if self.max_steps is not None:
+            parts.append(f"max_steps={self.max_steps}")
+        return f"<MDP: {', '.join(parts)}>"
+
+
+def _defaults(gamma: object, max_steps: object) -> dict[str, object]:
+    return {
+        "gamma": checks.number("gamma", gamma, 0, 1),
+        "max_steps": None if max_steps is None else checks.whole("max_steps", max_steps),
+    }
+
+
+def _labels(
+    states: Iterable[object] | None, actions: Iterable[object] | None, legal: NDArray[np.bool_]
+) -> tuple[Labels, Labels]:
+    n_states, n_actions = legal.shape
+    return listed("state_labels", states, n_states), listed("action_labels", actions, n_actions)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
