@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from .version import __version__
 
 if TYPE_CHECKING:
+    from . import envs as envs
     from .environment.mdp import MDP as MDP
     from .policies import boltzmann as boltzmann
     from .policies import epsilon_greedy as epsilon_greedy
@@ -16,7 +17,7 @@ _HOMES = {
     "boltzmann": "policies",
     "epsilon_greedy": "policies",
 }
-_SUBMODULES: tuple[str, ...] = ()
+_SUBMODULES: tuple[str, ...] = ("envs",)
 
 __all__ = ["__version__"]
 __all__ += [*_HOMES, *_SUBMODULES]

@@ -190,7 +190,7 @@ def maximisation_bias(
     action = np.arange(max(n_actions, 2))
     return MDP(
         [action == 0, np.ones_like(action)],
-        [[0], [-0.1]],
+        [[0.0], [-0.1]],
         reward_sd=[[0], [1]],
         terminated=[action > 0, action >= 0],
         legal=[action < 2, action < n_actions],

@@ -51,7 +51,7 @@ def read_arrays(
     def kept(values: NDArray[Any], dtype: type) -> NDArray[Any]:
         if whole:
             return np.array(values, dtype, order="C").ravel()
-        return values[keep].astype(dtype, copy=False)
+        return np.asarray(values[keep], dtype)
 
     ends = _spread("terminated", False if terminated is None else terminated, given)
     outcomes = Outcomes(
@@ -96,4 +96,4 @@ def _flags(name: str, values: NDArray[Any], used: NDArray[np.bool_] | bool) -> N
     shape = values.shape[: len(dims)]
     bad = (values != 0) & (values != 1) & used
     checks.refuse(bad.reshape(shape), name, values.reshape(shape), dims, "it must be True or False")
-    return np.equal(values, 1)
+    return np.asarray(values == 1)

@@ -101,7 +101,7 @@ def refuse_dead_ends(draft: Draft, outcomes: Outcomes, start: NDArray[np.float64
     """Refuse a state in which an episode can go on though no action is legal."""
     if draft.legal.all():
         return
-    stuck = ~draft.legal.any(axis=1)
+    stuck = np.logical_not(draft.legal.any(axis=1))
     if (starts := stuck & (start > 0)).any():
         raise ValueError(
             f"{draft.state_name(int(starts.argmax()))} has no legal action, but is a start state"
