@@ -10,12 +10,18 @@ if TYPE_CHECKING:
     from .environment.mdp import MDP as MDP
     from .policies import boltzmann as boltzmann
     from .policies import epsilon_greedy as epsilon_greedy
+    from .statistics.comparison import compare as compare
+    from .statistics.selection import best as best
+    from .statistics.summary import summarize as summarize
 
 # Each name is imported on first use, so that a program pays only for the libraries that it needs.
 _HOMES = {
     "MDP": "environment.mdp",
     "boltzmann": "policies",
     "epsilon_greedy": "policies",
+    "best": "statistics.selection",
+    "compare": "statistics.comparison",
+    "summarize": "statistics.summary",
 }
 _SUBMODULES: tuple[str, ...] = ("envs",)
 

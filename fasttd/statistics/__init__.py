@@ -1,0 +1,1 @@
+"""Conclusions from a result. The seed is the unit of sampling throughout."""
