@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,10 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 from .. import checks
 from .arrays import read_arrays
 from .draft import Draft, Labels, checked_outcomes, checked_start, refuse_dead_ends
+from .function import Actions, OutcomeFunction, search
 from .grid import Grid
 from .grid_world import read_grid
 from .labels import coordinate, listed
 from .outcomes import Outcomes
+
+if TYPE_CHECKING:
+    from .gymnasium_export import MDPEnv
 
 
 class MDP:
@@ -91,6 +95,101 @@ class MDP:
         """
         defaults = _defaults(gamma, max_steps)
         return cls.__new__(cls)._adopt(read_grid(text, slip, rewards), defaults)
+
+    @classmethod
+    def from_matrices(
+        cls,
+        P: Any,
+        R: Any,
+        layout: str | None = None,
+        *,
+        terminal: Iterable[int] | None = None,
+        start: ArrayLike | None = None,
+        gamma: float = 1.0,
+        max_steps: int | None = None,
+        state_labels: Iterable[object] | None = None,
+        action_labels: Iterable[object] | None = None,
+    ) -> Self:
+        """Build an MDP from transition probabilities `P` and rewards `R`, dense or sparse.
+
+        `layout` is "sas" for (state, action, next), or "ass" for (action, state, next) or a list
+        of sparse matrices; it is needed only where the shape leaves it open. `R` is (state,
+        action) or shaped like `P`, and -inf marks an illegal action. Entering a `terminal` state
+        ends the episode. `start` defaults to the first state that is not terminal.
+
+        >>> MDP.from_matrices([[[0.5, 0.5]], [[0, 1]]], [[5], [0]], terminal=[1])
+        <MDP: 2 states, 1 action, 3 outcomes, gamma=1>
+        """
+        from .matrices import read_matrices
+
+        defaults = _defaults(gamma, max_steps)
+        outcomes, legal, final = read_matrices(P, R, layout, terminal)
+        labels = _labels(state_labels, action_labels, legal)
+        draft = Draft(outcomes, legal, final.argmin() if start is None else start, *labels)
+        return cls.__new__(cls)._adopt(draft, defaults)
+
+    @classmethod
+    def from_function(
+        cls,
+        outcomes: OutcomeFunction,
+        start: object,
+        actions: Actions,
+        *,
+        gamma: float = 1.0,
+        max_steps: int | None = None,
+        max_states: int = 1_000_000,
+    ) -> Self:
+        """Build an MDP by search from `start`, which is a state or a dict of their probabilities.
+
+        `outcomes(state, action)` yields (probability, next_state, reward, terminated). `actions`
+        is a list, or a function that lists a state's legal actions. States and actions are any
+        hashable values, and become labels. The search stops with an error past `max_states`.
+
+        >>> def climb(height, step):
+        ...     yield 1.0, height + step, -1, height + step >= 3
+        >>> MDP.from_function(climb, start=0, actions=[1, 2]).state_labels
+        (0, 1, 2, 3, 4)
+        """
+        defaults = _defaults(gamma, max_steps)
+        return cls.__new__(cls)._adopt(search(outcomes, start, actions, max_states), defaults)
+
+    @classmethod
+    def from_gymnasium(
+        cls,
+        env_or_id: object,
+        *,
+        action_mask: bool = False,
+        start: ArrayLike | None = None,
+        gamma: float | None = None,
+        max_steps: int | None = None,
+        **make_kwargs: Any,
+    ) -> Self:
+        """Read a Gymnasium environment's `P` table, start distribution and time limit.
+
+        One that `P` does not describe is refused. `action_mask=True` makes illegal what its
+        `action_mask(state)` rules out. `start` and `max_steps` replace its own, and `gamma` is 1.
+
+        >>> MDP.from_gymnasium("FrozenLake-v1", is_slippery=False)
+        <MDP: 16 states on a 4 x 4 grid, 4 actions, 64 outcomes, gamma=1, max_steps=100>
+        """
+        checks.extra("gymnasium", "gymnasium")
+        from .gymnasium_import import read_gymnasium
+
+        limit = None if max_steps is None else checks.whole("max_steps", max_steps)
+        draft, own_gamma, limit = read_gymnasium(env_or_id, start, limit, action_mask, make_kwargs)
+        defaults = _defaults(own_gamma if gamma is None else gamma, limit)
+        return cls.__new__(cls)._adopt(draft, defaults)
+
+    def to_gymnasium(self) -> "MDPEnv":
+        """Give a Gymnasium environment that steps through this problem.
+
+        >>> MDP.from_grid("SG").to_gymnasium().reset(seed=0)
+        (0, {'action_mask': array([1, 1, 1, 1], dtype=int8)})
+        """
+        checks.extra("gymnasium", "gymnasium")
+        from .gymnasium_export import MDPEnv
+
+        return MDPEnv(self)
 
     @property
     def coords(self) -> dict[str, NDArray[Any]]:

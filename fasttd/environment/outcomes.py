@@ -19,3 +19,7 @@ class Outcomes(NamedTuple):
     reward: NDArray[np.float64]
     terminated: NDArray[np.bool_]
     reward_sd: NDArray[np.float64] | None
+
+    def span(self, pair: int) -> slice:
+        """The entries that one pair owns."""
+        return slice(int(self.offsets[pair]), int(self.offsets[pair + 1]))
