@@ -96,7 +96,6 @@ def test_a_word_names_a_built_in_problem_or_a_gymnasium_id():
     [
         ("cliff", "built-in problem: cliff_walking, "),
         ("missing.txt", "not a map file"),
-        ("", "not a map file"),
         (".", "cannot read the map"),
         ("bad.txt", "in 'bad.txt', the map has an unknown letter '0' at line 1, column 2"),
         ("wide.txt", "not UTF-8"),

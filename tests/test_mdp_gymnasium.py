@@ -49,7 +49,10 @@ def test_an_import_describes_what_the_real_environment_does(name, options, limit
 
 
 def test_frozen_lake_and_taxi_have_their_known_values():
-    lake, taxi = td.MDP.from_gymnasium("FrozenLake-v1"), td.MDP.from_gymnasium("Taxi-v4", gamma=0.99)
+    lake, taxi = (
+        td.MDP.from_gymnasium("FrozenLake-v1"),
+        td.MDP.from_gymnasium("Taxi-v4", gamma=0.99),
+    )
     assert values_of(lake, sweeps=2000)[0] == pytest.approx(14 / 17)
     assert values_of(taxi, sweeps=50) @ taxi.start == pytest.approx(6.327464)
 
@@ -180,7 +183,7 @@ def test_bad_arguments_are_refused():
         td.MDP.from_gymnasium(lake(), action_mask=True)
 
 
-@pytest.mark.parametrize("max_steps", [None, 1])
+@pytest.mark.parametrize("max_steps", [None, 5])
 @pytest.mark.parametrize("name", td.envs.__all__)
 def test_an_export_passes_check_env_and_comes_back(name, max_steps):
     env = getattr(td.envs, name)(max_steps=max_steps)

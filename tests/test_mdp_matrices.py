@@ -124,6 +124,8 @@ def test_bad_matrices_are_refused(changes, message):
 def test_sparse_matrices_are_never_made_dense():
     n = 200_000  # States x states would be 320 GB.
     onward = sparse.eye_array(n, k=1)
-    env = td.MDP.from_matrices([onward, sparse.eye_array(n)], [-onward, 0 * onward], terminal=[n - 1])
+    env = td.MDP.from_matrices(
+        [onward, sparse.eye_array(n)], [-onward, 0 * onward], terminal=[n - 1]
+    )
     assert outcomes_of(env, n - 2, 0) == {(n - 1, -1, True): 1}
     assert env.reachable.sum() == n - 1

@@ -79,7 +79,7 @@ def _weights(start: object) -> dict[Hashable, float]:
 
 
 def _distinct(name: str, actions: object, state: object = None) -> tuple[Hashable, ...]:
-    if isinstance(actions, Iterable):
+    if isinstance(actions, Iterable) and not isinstance(actions, str):
         result = tuple(actions.tolist() if isinstance(actions, np.ndarray) else actions)
         try:
             if len(set(result)) == len(result):
