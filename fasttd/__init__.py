@@ -8,6 +8,8 @@ from .version import __version__
 if TYPE_CHECKING:
     from . import envs as envs
     from .environment.mdp import MDP as MDP
+    from .exact.answers import evaluate as evaluate
+    from .exact.answers import solve as solve
     from .policies import boltzmann as boltzmann
     from .policies import epsilon_greedy as epsilon_greedy
     from .statistics.comparison import compare as compare
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that a program pays only for the libraries that it needs.
 _HOMES = {
     "MDP": "environment.mdp",
+    "evaluate": "exact.answers",
+    "solve": "exact.answers",
     "boltzmann": "policies",
     "epsilon_greedy": "policies",
     "best": "statistics.selection",

@@ -1,0 +1,1 @@
+"""Exact values and optimal policies, from the model of an environment."""

@@ -1,0 +1,192 @@
+"""`solve` and `evaluate`: check the arguments, call the solvers, and label the result."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from .. import checks
+from ..environment.mdp import MDP
+from ..kernels.exact.model import Floats, Indices, Model
+from ..policies import as_probabilities, is_labelled, shares
+from .chain import Chain, batch_size
+from .horizon import backward_induction, values_within
+from .methods import METHODS, UnboundedError
+from .model import action_values, exploring, model_of
+from .optimum import optimum
+
+_TABLE = ("state", "action")
+
+
+def solve(
+    env: MDP,
+    gamma: float | None = None,
+    *,
+    epsilon: float = 0,
+    horizon: int | None = None,
+    method: str = "auto",
+    tolerance: float = 1e-8,
+) -> xr.Dataset:
+    """Find the optimal `v`, `q`, `policy` and `start_value`, each value to within `tolerance`.
+
+    With `epsilon`, find the best ε-greedy policy. At γ = 1 the policy terminates wherever an optimal
+    one does, and a value that is infinite or undefined raises a ValueError. `method` is "auto",
+    "policy_iteration", "value_iteration", "modified_policy_iteration" or "linear_program".
+
+    There is no step limit unless `horizon` is given. The best action then depends on the steps
+    left: `policy` is for the first step, and `plan` has a row at each `steps_left` where it changes.
+
+    >>> import fasttd as td
+    >>> float(solve(td.envs.cliff_walking()).start_value)
+    -13.0
+    """
+    gamma, horizon, tolerance = _checked(env, gamma, horizon, tolerance)
+    epsilon = checks.number("epsilon", epsilon, 0, 1)
+    method = checks.choice("method", method, METHODS)
+    model, cell = model_of(env, gamma)
+    extras: dict[str, Any] = {}
+    if horizon is None:
+        v, pairs, error = _unlimited(env, model, epsilon, method, tolerance)
+    else:
+        v, pairs, extras = _limited(env, model, cell, epsilon, horizon, tolerance)
+        error = 0.0
+
+    q = action_values(model, v)
+    v = np.maximum.reduceat(q, model.first_pair[:-1])
+    policy = np.zeros(env.legal.shape)
+    policy.ravel()[cell[pairs]] = env.legal.ravel()[cell[pairs]]
+    if epsilon:
+        v += epsilon * (np.add.reduceat(q, model.first_pair[:-1]) / np.diff(model.first_pair) - v)
+        policy = (1 - epsilon) * policy + epsilon * shares(env.legal)
+    _refuse_inexact(v, error, tolerance)
+    return _labelled(env, v, _table(env, cell, q), (), {}, policy=(_TABLE, policy), **extras)
+
+
+def evaluate(
+    env: MDP,
+    policy: ArrayLike,
+    gamma: float | None = None,
+    *,
+    horizon: int | None = None,
+    method: str = "auto",
+    tolerance: float = 1e-8,
+) -> xr.Dataset:
+    """Find the `v`, `q` and `start_value` of a policy, or of a batch along leading dimensions.
+
+    A policy is (state,) actions or (state, action) probabilities. There is no step limit unless
+    `horizon` is given. At γ = 1, a state whose value is infinite or undefined gets ±inf or NaN.
+    "auto" and "linear_solve" are exact to rounding; "iteration" stops within `tolerance`.
+
+    >>> import fasttd as td
+    >>> env = td.envs.cliff_walking()
+    >>> round(float(evaluate(env, td.epsilon_greedy(solve(env).q, 0.1)).start_value), 4)
+    -50.8
+    """
+    gamma, horizon, tolerance = _checked(env, gamma, horizon, tolerance)
+    method = checks.choice("method", method, ("auto", "linear_solve", "iteration"))
+    table = as_probabilities(env, policy)
+    model, cell = model_of(env, gamma)
+    batch, tables = table.shape[:-2], table.reshape(-1, env.legal.size)
+    v, q = np.empty((len(tables), env.n_states)), np.empty((len(tables), *env.legal.shape))
+    dead, size = ~env.legal.ravel()[cell], batch_size(model)
+    for first in range(0, len(tables), size):
+        part = slice(first, first + size)
+        weights = tables[part].take(cell, axis=1) + dead
+        chain = Chain(model, weights)
+        if horizon is None:
+            values = chain.values(None, method, tolerance if method == "iteration" else 0.0)
+        else:
+            values = values_within(chain, horizon - 1)
+        v[part] = values.reshape(-1, env.n_states)
+        pair_values = action_values(model, v[part])
+        q[part] = _table(env, cell, pair_values)
+        if horizon is not None:
+            v[part] = np.add.reduceat(weights * pair_values, model.first_pair[:-1], axis=1)
+    if method == "iteration":
+        _refuse_inexact(v[np.isfinite(v)], 0.0, tolerance)
+    v, q = v.reshape(*batch, env.n_states), q.reshape(table.shape)
+    return _labelled(env, v, q, *_batch_labels(policy, len(batch)))
+
+
+def _checked(
+    env: object, gamma: object, horizon: object, tolerance: object
+) -> tuple[float, int | None, float]:
+    if not isinstance(env, MDP):
+        raise TypeError(f"env must be a fasttd MDP, not {env!r:.80}")
+    if (limit := checks.number("tolerance", tolerance)) <= 0:
+        raise ValueError(f"tolerance must be above 0, not {tolerance!r}")
+    return (
+        env.gamma if gamma is None else checks.number("gamma", gamma, 0, 1),
+        None if horizon is None else checks.whole("horizon", horizon),
+        limit,
+    )
+
+
+def _unlimited(
+    env: MDP, model: Model, epsilon: float, method: str, tolerance: float
+) -> tuple[Floats, Indices, float]:
+    try:
+        v, pairs, error = optimum(
+            exploring(model, epsilon) if epsilon else model, method, tolerance
+        )
+        if v.min() == -np.inf:
+            reason = "-inf: from there, every policy may lose reward for ever"
+            raise UnboundedError(int(v.argmin()), reason)
+    except UnboundedError as problem:
+        advice = "; pass a gamma below 1, or a horizon" if model.gamma == 1 else ""
+        raise ValueError(problem.describe(env) + advice) from None
+    return v[: env.n_states], pairs[: env.n_states], error
+
+
+def _limited(
+    env: MDP, model: Model, cell: Indices, epsilon: float, horizon: int, tolerance: float
+) -> tuple[Floats, Indices, dict[str, Any]]:
+    """Give the values after the first step, the pairs of that step, and the whole plan."""
+    action = (cell % env.n_actions).astype(np.min_scalar_type(-env.n_actions))
+    plan, first = {}, np.empty(env.n_states, np.int64)
+
+    def note(steps_left: int, pairs: Indices) -> None:
+        plan[steps_left], first[:] = action[pairs], pairs
+
+    v, _ = backward_induction(model, horizon, tolerance, epsilon, note)
+    rows = ("steps_left", "state"), np.array(list(plan.values()))
+    return v, first, {"plan": rows, "steps_left": list(plan)}
+
+
+def _refuse_inexact(v: Floats, error: float, tolerance: float) -> None:
+    largest = np.abs(v).max(initial=0)
+    if not (error := max(np.spacing(largest), error)) <= tolerance:
+        raise ValueError(
+            f"tolerance={tolerance:g} cannot be met: the values reach {largest:.3g}, and rounding "
+            f"leaves them uncertain by {error:.2g}; pass a larger tolerance"
+        )
+
+
+def _table(env: MDP, cell: Indices, q: Floats) -> Floats:
+    """Lay the values of pairs out as (..., state, action), with NaN at illegal actions."""
+    if not env.legal.all():
+        pairs, q = q, np.full((*q.shape[:-1], env.legal.size), np.nan)
+        q[..., cell] = np.where(env.legal.ravel()[cell], pairs, np.nan)
+    return q.reshape(*q.shape[:-1], *env.legal.shape)
+
+
+def _batch_labels(policy: object, n_dims: int) -> tuple[tuple[Any, ...], dict[Any, Any]]:
+    """The names of a batch's dimensions, and its coordinates along them."""
+    if not is_labelled(policy):
+        return ("policy",) if n_dims == 1 else tuple(f"policy_{i}" for i in range(n_dims)), {}
+    dims = tuple(dim for dim in policy.dims if dim not in _TABLE)[:n_dims]
+    own = [name for name, values in policy.coords.items() if {*values.dims} - {*dims}]
+    return dims, policy.drop_vars([*own, *_TABLE], errors="ignore").coords
+
+
+def _labelled(
+    env: MDP, v: Floats, q: Floats, dims: tuple[Any, ...], coords: Any, **more: Any
+) -> xr.Dataset:
+    starts = np.flatnonzero(env.start)
+    with np.errstate(invalid="ignore"):  # +inf and -inf together are undefined.
+        start_value = (v[..., starts] * env.start[starts]).sum(axis=-1)
+    variables = {"v": ((*dims, "state"), v), "q": ((*dims, *_TABLE), q), **more}
+    return xr.Dataset({**variables, "start_value": (dims, start_value)}, coords).assign_coords(
+        env.coords
+    )

@@ -1,0 +1,139 @@
+"""Policy evaluation: v = r + γ P v, for the chain that a policy makes of a model.
+
+At γ = 1, a class of states that is never left is worth 0 if it pays nothing, ±inf by the sign of
+its long-run mean reward, and NaN if rewards that are not all zero average zero.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.exact import graph
+from ..kernels.exact.chain import mix
+from ..kernels.exact.linear import System, solve_components
+from ..kernels.exact.model import Flags, Floats, Indices, Model, States
+from .linear import solve_system
+from .model import frozen, make_model, n_states, offsets_of, owners
+
+# Batches of chains are built with about this many entries, to bound the memory.
+_BATCH_ENTRIES = 2_000_000
+
+
+class Components(NamedTuple):
+    """Component c holds `members[bounds[c]:bounds[c + 1]]`, and leads only to lower labels."""
+
+    label: Indices
+    members: Indices
+    bounds: Indices
+
+
+class Chain:
+    """Markov chains side by side, one block of states for each of a batch of policies."""
+
+    def __init__(self, model: Model, weights: Floats, roots: Indices | None = None) -> None:
+        """Follow each row of `weights`, the probability of every pair, from `roots` or everywhere.
+
+        A block lists the roots first.
+        """
+        n, count = n_states(model), len(weights)
+        self.first_state = np.empty(count + 1, np.int64)
+        # The pages of these that stay unwritten take no memory.
+        offsets = np.empty(count * n + 1, np.int64)
+        next_state = np.empty(count * len(model.next_state), np.uint32)
+        probability = np.empty(len(next_state))
+        reward, ending = np.empty((2, count * n))
+        roots = np.arange(n) if roots is None else roots
+        arrays = offsets, next_state, probability, reward, ending
+        mix(model, weights, roots, self.first_state, *arrays)
+        size = self.first_state[-1]
+        moves = offsets[: size + 1], next_state[: offsets[size]], probability[: offsets[size]]
+        self.model = make_model(
+            np.arange(size + 1), *moves, reward[:size], ending[:size], model.gamma
+        )
+        self._components = label, members, bounds = components(*moves[:2])
+        self._closed = np.ones(len(bounds) - 1, bool)
+        self._endless = np.zeros_like(self._closed)
+        graph.mark_endless(self.model, label, members, self._closed, self._endless)
+
+    @classmethod
+    def of_pairs(cls, model: Model, policy: Indices) -> "Chain":
+        weights = np.zeros((1, len(model.reward)))
+        weights[0, policy] = 1
+        return cls(model, weights)
+
+    @property
+    def trapped(self) -> Flags:
+        """The states of the classes that are never left."""
+        return self._closed[self._components.label]
+
+    @property
+    def endless(self) -> Flags:
+        """The states with a positive chance of never terminating."""
+        return self._endless[self._components.label]
+
+    def values(
+        self, reward: Floats | None = None, method: str = "auto", tolerance: float = 0.0
+    ) -> Floats:
+        """Solve to within `tolerance` or rounding, for the chain's own rewards or for others."""
+        model = self.model if reward is None else self.model._replace(reward=frozen(reward))
+        _, members, bounds = self._components
+        sizes = np.diff(bounds)
+        if tolerance:  # Errors add up along a path through the components.
+            tolerance /= max(1, min(np.sum(sizes > 1), np.diff(self.first_state).max()))
+        capacity, n_entries = sizes.max(), len(model.next_state)
+        system = System(
+            np.empty(capacity + 1, np.int64),
+            np.empty(n_entries, np.uint32),
+            *(np.empty(length) for length in (n_entries, capacity, capacity)),
+        )
+        v, local = np.empty(len(members)), np.empty_like(members)
+        settings = method != "linear_solve", method != "iteration", tolerance
+        done = 0
+        while done < len(sizes):
+            done, hard = solve_components(
+                model, *self._components, self._closed, system, local, done, *settings, v
+            )
+            if hard:
+                part = _trimmed(system, sizes[done])
+                solution = solve_system(part, *settings) if part.leak.any() else _long_run(part)
+                v[members[bounds[done] : bounds[done + 1]]] = solution
+                done += 1
+        return v
+
+
+def batch_size(model: Model) -> int:
+    """How many policies to put in one chain."""
+    return max(1, _BATCH_ENTRIES // (len(model.next_state) + len(model.reward)))
+
+
+def components(offsets: Indices, next_state: States) -> Components:
+    """The strongly connected components of a graph in compressed sparse rows."""
+    n = len(offsets) - 1
+    label, members, bounds = np.full(n, -1), np.empty(n, np.int64), np.empty(n + 1, np.int64)
+    count = graph.strong_components(
+        frozen(offsets), frozen(next_state), label, members, bounds, np.zeros((4, n), np.int64)
+    )
+    return Components(label, members, bounds[: count + 1])
+
+
+def _trimmed(system: System, size: int) -> System:
+    offsets, column, weight, reward, leak = system
+    end = offsets[size]
+    return System(offsets[: size + 1], column[:end], weight[:end], reward[:size], leak[:size])
+
+
+def _long_run(system: System) -> float:
+    """The value of a closed class, from the mean reward between two visits to one of its states."""
+    offsets, column, weight, reward, _ = system
+    row, goes_on = owners(offsets), column != np.bincount(column, weight).argmax()
+    leak = np.bincount(row, weight * ~goes_on)
+    trip = System(
+        offsets_of(np.bincount(row, goes_on).astype(np.int64)),
+        column[goes_on],
+        weight[goes_on],
+        reward,
+        leak,
+    )
+    home = column[~goes_on][0]
+    total, magnitude = (solve_system(trip._replace(reward=r))[home] for r in (reward, abs(reward)))
+    return float(np.copysign(np.inf, total)) if abs(total) > 1e-13 * magnitude else np.nan

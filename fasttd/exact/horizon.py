@@ -1,0 +1,77 @@
+"""Finite horizons: v_0 = 0, and v_k = max_a (r + γ P v_{k-1}) with k steps left."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..kernels.exact.bellman import improve
+from ..kernels.exact.horizon import sum_blocks
+from ..kernels.exact.model import EPSILON, Floats, Indices, Model
+from .chain import Chain
+from .model import advantages, make_model, n_states, paying
+
+# Every so many steps the values so far move into the rewards, so that rounding cannot pile up.
+_STEPS_PER_BASE = 256
+
+
+def backward_induction(
+    model: Model,
+    horizon: int,
+    tolerance: float = 0.0,
+    epsilon: float = 0.0,
+    on_change: Callable[[int, Indices], object] = lambda steps_left, policy: None,
+) -> tuple[Floats, Floats]:
+    """Give the optimal values with `horizon` - 1 and with `horizon` steps left.
+
+    `on_change` is shown the best pairs at each number of steps left where they change. Stops early
+    once the steps that remain cannot move a value by `tolerance`, or by more than rounding.
+    """
+    policy, shaped = model.first_pair[:-1].copy(), model
+    base, before, v = np.zeros((3, n_states(model)))
+    reach = np.inf if model.gamma == 1 else 1 / (1 - model.gamma)
+    for steps_left in range(1, horizon + 1):
+        before, v = v, before
+        low, high, switches = improve(shaped, before, v, policy, epsilon, False)
+        if switches or steps_left == 1:
+            on_change(steps_left, policy)
+        if steps_left == horizon:
+            break
+        change = max(-low, high)
+        if change * min(horizon - steps_left + 1, reach) <= tolerance / 2:
+            break
+        if steps_left % _STEPS_PER_BASE == 0:
+            total = base + v
+            if change * _STEPS_PER_BASE <= EPSILON * np.abs(total).max():
+                break
+            v -= total - base
+            base = total
+            shaped = paying(model, advantages(model, base)[0])
+    return base + before, base + v
+
+
+def values_within(chain: Chain, horizon: int) -> Floats:
+    """The values of a chain over `horizon` steps."""
+    model, first_state = chain.model, chain.first_state
+    v, scratch = np.zeros(n_states(model)), np.empty((4, n_states(model)))
+    done = 0
+    while horizon and done < len(first_state) - 1:
+        done, large = sum_blocks(model, first_state, horizon, done, scratch, v)
+        if large:
+            start, stop = first_state[done : done + 2]
+            v[start:stop] = backward_induction(_block(model, start, stop), horizon)[1]
+            done += 1
+    return v
+
+
+def _block(chain: Model, start: int, stop: int) -> Model:
+    offsets = chain.offsets[start : stop + 1]
+    moves = slice(offsets[0], offsets[-1])
+    return make_model(
+        np.arange(stop - start + 1),
+        offsets - offsets[0],
+        chain.next_state[moves] - start,
+        chain.probability[moves],
+        chain.reward[start:stop],
+        chain.ending[start:stop],
+        chain.gamma,
+    )

@@ -1,0 +1,178 @@
+"""An environment as the solvers see it: legal pairs, mean rewards, and the moves that go on."""
+
+from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..environment.mdp import MDP
+from ..kernels.exact import bellman
+from ..kernels.exact import model as kernels
+from ..kernels.exact.model import Flags, Floats, Indices, Model
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+_MODELS: WeakKeyDictionary[MDP, tuple[Model, Indices]] = WeakKeyDictionary()
+
+
+def model_of(env: MDP, gamma: float) -> tuple[Model, Indices]:
+    """Give the model of `env`, and each pair's place in a flattened (state, action) table.
+
+    A state with no legal action gets one pair, which pays nothing and ends.
+    """
+    if env not in _MODELS:
+        _MODELS[env] = _build(env)
+    model, cell = _MODELS[env]
+    return model._replace(gamma=gamma), cell
+
+
+def make_model(
+    first_pair: NDArray[Any],
+    offsets: NDArray[Any],
+    next_state: NDArray[Any],
+    probability: Floats,
+    reward: Floats,
+    ending: Floats,
+    gamma: float,
+) -> Model:
+    """Give the arrays the one form that the kernels are compiled for."""
+    return Model(
+        frozen(first_pair.astype(np.int64, copy=False)),
+        frozen(offsets.astype(np.int64, copy=False)),
+        frozen(next_state.astype(np.uint32, copy=False)),
+        frozen(probability),
+        frozen(reward),
+        frozen(ending),
+        float(gamma),
+    )
+
+
+def frozen(array: Array) -> Array:
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+def n_states(model: Model) -> int:
+    return len(model.first_pair) - 1
+
+
+def owners(offsets: Indices) -> Indices:
+    """The row of each entry: the state of each pair, or the pair of each move."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def offsets_of(counts: NDArray[Any]) -> Indices:
+    return np.concatenate([[0], np.cumsum(counts)])
+
+
+def paying(model: Model, reward: Floats) -> Model:
+    return model._replace(reward=frozen(reward))
+
+
+def transitions(model: Model) -> "csr_array[np.float64, tuple[int, int]]":
+    """The (pair, next state) matrix."""
+    from scipy.sparse import csr_array
+
+    rows = model.probability, model.next_state.view(np.int32), model.offsets
+    return csr_array(rows, shape=(len(model.reward), n_states(model)), copy=True)
+
+
+def action_values(model: Model, v: Floats) -> Floats:
+    """q = r + γ P v for every pair, keeping any leading dimensions of `v`."""
+    q = np.empty((*v.shape[:-1], len(model.reward)))
+    bellman.action_values(model, v.reshape(-1, v.shape[-1]), q.reshape(-1, q.shape[-1]))
+    return q
+
+
+def advantages(model: Model, v: Floats) -> tuple[Floats, Floats]:
+    """q - v for every pair, and a generous bound on its rounding."""
+    advantage, magnitude = np.empty((2, len(model.reward)))
+    kernels.advantages(model, v, advantage, magnitude)
+    return advantage, 64 * kernels.EPSILON * magnitude
+
+
+def best_pairs(model: Model, score: Floats) -> Indices:
+    """Each state's first pair of the highest score."""
+    starts = model.first_pair[:-1]
+    best = np.repeat(np.maximum.reduceat(score, starts), np.diff(model.first_pair))
+    return np.minimum.reduceat(np.where(score < best, len(score), np.arange(len(score))), starts)
+
+
+def edited(model: Model, keep: Flags, may_stop: Flags) -> tuple[Model, Indices]:
+    """Keep some pairs, and let some states stop for nothing, as must those left without a pair.
+
+    Also gives the pair that each new one came from, or -1 for a stop.
+    """
+    kept = np.add.reduceat(keep, model.first_pair[:-1], dtype=np.int64)
+    may_stop = may_stop | (kept == 0)
+    origin = np.insert(np.flatnonzero(keep), np.cumsum(kept)[may_stop], -1)
+    lengths = np.diff(model.offsets)
+    moves = slice(None) if keep.all() else np.repeat(keep, lengths)
+    return make_model(
+        offsets_of(kept + may_stop),
+        offsets_of(np.where(origin < 0, 0, lengths[origin])),
+        model.next_state[moves],
+        model.probability[moves],
+        np.where(origin < 0, 0.0, model.reward[origin]),
+        np.where(origin < 0, 1.0, model.ending[origin]),
+        model.gamma,
+    ), origin
+
+
+def exploring(model: Model, epsilon: float) -> Model:
+    """The problem of an agent whose choice is replaced by a uniform one with probability ε.
+
+    Merging all of a state's moves into each of its pairs would multiply the memory by the number
+    of actions. Exploring leads instead to an added state, n + s, that holds the uniform choice.
+    That takes two steps, so the discount becomes the β for which β² = (1 - ε) γ β + ε γ.
+    """
+    from scipy import sparse
+
+    n, owner, gamma = n_states(model), owners(model.first_pair), model.gamma
+    direct = (1 - epsilon) * gamma
+    beta = 1.0 if gamma == 1 else (direct + np.sqrt(direct**2 + 4 * epsilon * gamma)) / 2
+    obey, detour = (direct / beta, epsilon * gamma / beta**2) if gamma else (1.0, 0.0)
+    own = sparse.csr_array((np.ones(len(owner)), owner, np.arange(len(owner) + 1)))
+    uniform = sparse.diags_array(1 / np.diff(model.first_pair)) @ own.T
+    moves = transitions(model)
+    blocks = [[obey * moves, detour * own], [uniform @ moves, None]]
+    joined = sparse.block_array(blocks, format="csr")
+    joined.eliminate_zeros()
+    reward, magnitude = (
+        (1 - epsilon) * r + epsilon * (uniform @ r)[owner]
+        for r in (model.reward, abs(model.reward))
+    )
+    reward[abs(reward) <= 4 * kernels.EPSILON * magnitude] = 0
+    return make_model(
+        np.append(model.first_pair, len(owner) + 1 + np.arange(n)),
+        joined.indptr,
+        joined.indices,
+        joined.data,
+        np.append(reward, np.zeros(n)),
+        np.append(obey * model.ending, uniform @ model.ending),
+        beta,
+    )
+
+
+def _build(env: MDP) -> tuple[Model, Indices]:
+    offsets, next_state, probability, reward, terminated, _ = env.outcomes
+    counts = env.legal @ np.ones(env.n_actions, np.int64)
+    present = env.legal.copy()
+    present[counts == 0, 0] = True
+    cell = np.flatnonzero(present)
+    mean_reward, ending = np.empty((2, len(cell)))
+    continuing = np.empty(len(cell) + 1, np.int64)
+    if len(cell) < present.size:
+        offsets = frozen(np.append(offsets[cell], offsets[-1]))
+    kernels.average_outcomes(
+        offsets, probability, reward, terminated, mean_reward, ending, continuing
+    )
+    goes_on = slice(None) if continuing[-1] == len(terminated) else ~terminated
+    moves = next_state[goes_on].view(np.uint32), probability[goes_on]
+    first_pair = offsets_of(np.maximum(counts, 1))
+    return make_model(first_pair, continuing, *moves, mean_reward, ending, env.gamma), frozen(cell)

@@ -1,0 +1,85 @@
+"""The optimum over an unlimited horizon, with the care that γ = 1 needs.
+
+Undiscounted, the optimality equations have many solutions if a policy can loop for nothing. A state
+on such a loop gets an added choice, to stop for 0. The optimum is then the least solution, and the
+value of the best policy that terminates; policy iteration that starts with one never leaves them.
+"""
+
+import numpy as np
+
+from ..kernels.exact.model import Flags, Floats, Indices, Model
+from .methods import METHODS, Solution, UnboundedError, policy_iteration
+from .model import advantages, best_pairs, edited, n_states
+from .paths import Paths
+
+_UNDEFINED = "undefined: gains and losses that cancel can go on there for ever"
+
+
+def optimum(model: Model, method: str, tolerance: float) -> Solution:
+    """Solve as near to `tolerance` as float64 allows. Values may be -inf; +inf and NaN raise."""
+    if model.gamma == 1:
+        return _undiscounted(model, method, tolerance)
+    found = METHODS[method](model, tolerance)
+    return found if found.error <= tolerance else policy_iteration(model, found, tolerance)
+
+
+def _undiscounted(model: Model, method: str, tolerance: float) -> Solution:
+    paths, everything = Paths(model), np.ones(len(model.reward), bool)
+    swinging = _swinging_states(paths)
+    idle, idle_group = paths.loops(model.reward == 0)
+
+    stopping, origin = edited(model, everything, paths.states_with(idle))
+    ways = Paths(stopping) if idle.any() else paths
+    safe = np.zeros_like(everything)
+    safe[origin[ways.sure_to_end(np.ones(len(origin), bool)) & (origin >= 0)]] = True
+    doomed = ~paths.states_with(safe)
+    if not safe.all():
+        stopping, origin = edited(model, safe, paths.states_with(idle))
+        ways = Paths(stopping)
+
+    v, policy, _ = METHODS[method](stopping, tolerance)
+    start = Solution(v, _terminating(ways, v, policy, tolerance))
+    v, policy, error = policy_iteration(stopping, start, tolerance)
+    # From a state worth less than 0, going round and round may do better than ending.
+    if (undefined := swinging & (doomed | (v < -max(tolerance, error)))).any():
+        raise UnboundedError(int(undefined.argmax()), _UNDEFINED)
+
+    policy = origin[policy]
+    if (stops := (policy < 0) & ~doomed).any():
+        resting = np.isin(idle_group, idle_group[stops])
+        policy = np.where(resting, best_pairs(model, idle.astype(float)), policy)
+        ending = paths.sure_to_end(safe & (_ties(model, v) | paths.only(policy)))
+        policy = np.where(paths.states_with(ending), paths.toward_end(ending), policy)
+    return Solution(np.where(doomed, -np.inf, v), policy, error)
+
+
+def _swinging_states(paths: Paths) -> Flags:
+    """The states on loops whose gains and losses cancel. Raises if a loop gains on average.
+
+    Both show in the problem of keeping to loops for as long as it pays, and then stopping.
+    """
+    model, n = paths.model, n_states(paths.model)
+    gains = (model.reward > 0) & (model.ending == 0)
+    looping = paths.loops(np.ones_like(gains))[0] if gains.any() else gains
+    if not (gains & looping).any():
+        return np.zeros(n, bool)
+    stopping, _ = edited(model, looping, np.ones(n, bool))
+    v = policy_iteration(stopping, Solution(np.zeros(n), stopping.first_pair[1:] - 1), 0.0).v
+    level, group = paths.loops(looping & _ties(model, v))
+    return np.isin(group, group[paths.owner[level & gains]])
+
+
+def _terminating(paths: Paths, v: Floats, policy: Indices, tolerance: float) -> Indices:
+    """Redirect the states from which `policy` cannot end, by nearly best actions if they serve."""
+    allowed = paths.only(policy)
+    if not (stuck := paths.distance(allowed) < 0).any():
+        return policy
+    allowed |= stuck[paths.owner] & (advantages(paths.model, v)[0] >= -tolerance)
+    allowed |= (paths.distance(allowed) < 0)[paths.owner]
+    return paths.toward_end(allowed)
+
+
+def _ties(model: Model, v: Floats) -> Flags:
+    """The pairs that are as good as the best, to within rounding."""
+    advantage, rounding = advantages(model, v)
+    return advantage >= -(rounding + 8 * np.repeat(np.spacing(abs(v)), np.diff(model.first_pair)))
