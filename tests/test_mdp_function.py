@@ -65,6 +65,16 @@ def test_the_search_stops_past_max_states():
         td.MDP.from_function(lambda *_: endless, 0, [0], max_states=50)
 
 
+def test_an_endless_search_stops_before_it_fills_the_memory(monkeypatch):
+    def with_a_megabyte(what, size, advice):
+        if size > 1e6:
+            raise ValueError(f"{what}; {advice}")
+
+    monkeypatch.setattr("fasttd.checks.fits_in_memory", with_a_megabyte)
+    with pytest.raises(ValueError, match="outcomes; bound its states"):
+        td.MDP.from_function(lambda state, _: [(1, state + 1, 0, False)], 0, range(1000))
+
+
 @pytest.mark.parametrize(
     ("outcomes", "error", "message"),
     [

@@ -106,6 +106,18 @@ class Shaped(FrozenLakeEnv):
         return state, reward - 0.01, *rest
 
 
+class Jackpot(FrozenLakeEnv):
+    def step(self, action):
+        state, reward, *rest = super().step(action)
+        return state, 10 * reward, *rest
+
+
+class Counting(FrozenLakeEnv):
+    def step(self, action):
+        self.log.append(action)
+        return super().step(action)
+
+
 class Impatient(FrozenLakeEnv):
     def step(self, action):
         return *super().step(action)[:3], True, {}
@@ -152,6 +164,7 @@ def lake():
         (lambda: wrappers.Autoreset(lake()), "Autoreset"),
         (lambda: Hasty(lake(), 9), "Hasty"),
         (Shaped, "P does not describe Shaped: at state 0, .* reward -0.01"),
+        (lambda: Jackpot(desc=["SHFG"], is_slippery=False), "state 2, action 2, .* reward 10"),
         (Impatient, "cut an episode short after 1 steps; pass max_steps"),
         (Displaced, "started in state 2"),
         (lambda: Coin(starts=(1, 2)), "pass start="),
@@ -166,6 +179,13 @@ def test_what_p_does_not_describe_is_refused_with_the_cause(make, cause):
 def test_the_advice_in_those_refusals_works():
     assert td.MDP.from_gymnasium(Impatient(), max_steps=1).max_steps == 1
     assert td.MDP.from_gymnasium(Displaced(), start=2).start[2] == 1
+
+
+def test_a_subclass_that_keeps_to_its_table_is_accepted_and_untouched():
+    real = Counting()
+    real.log = []
+    assert td.MDP.from_gymnasium(real).digest == td.MDP.from_gymnasium("FrozenLake-v1").digest
+    assert real.log == []
 
 
 def test_a_users_own_table_is_read():

@@ -12,7 +12,8 @@ from .outcomes import Outcomes
 MAX_PAIRS = 2**31 - 1
 # Wide enough for rows that were normalised in float32, and for 0.333333 three times.
 TOTAL_TOLERANCE = 1e-5
-_BLOCK = 1 << 14
+# Pairs to work through at a time, so as to need no second array of every outcome.
+BLOCK = 1 << 14
 
 Labels = tuple[object, ...] | None
 
@@ -115,16 +116,15 @@ def refuse_dead_ends(draft: Draft, outcomes: Outcomes, start: NDArray[np.float64
 
 
 def _normalise(draft: Draft) -> None:
-    """Work through the pairs in blocks, to need no second array of every outcome."""
     legal = draft.legal.ravel()
-    for first in range(0, legal.size, _BLOCK):
-        offsets = draft.outcomes.offsets[first : first + _BLOCK + 1]
+    for first in range(0, legal.size, BLOCK):
+        offsets = draft.outcomes.offsets[first : first + BLOCK + 1]
         weights = draft.outcomes.probability[offsets[0] : offsets[-1]]
         counts = np.diff(offsets)
         totals = np.zeros(len(counts))
         with np.errstate(over="ignore"):
             totals[counts > 0] = np.add.reduceat(weights, offsets[:-1][counts > 0] - offsets[0])
-        wrong = legal[first : first + _BLOCK] & (np.abs(totals - 1) > TOTAL_TOLERANCE)
+        wrong = legal[first : first + BLOCK] & (np.abs(totals - 1) > TOTAL_TOLERANCE)
         if wrong.any():
             pair = int(wrong.argmax())
             raise ValueError(

@@ -12,7 +12,7 @@ from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv
 from .draft import Draft
 from .grid import COMPASS, Grid
 from .gymnasium_export import MDPEnv
-from .gymnasium_probe import check_steps, start_of
+from .gymnasium_probe import Probe
 from .outcome_lists import OutcomeLists
 
 # These pass on the states, actions and rewards of what they wrap as they are.
@@ -57,16 +57,16 @@ def read_gymnasium(
     if action_mask and not callable(getattr(base, "action_mask", None)):
         raise ValueError(f"action_mask=True needs an action_mask(state) method; {name} has none")
     states, actions = _values(base, "observation_space"), _values(base, "action_space")
-    lists = _read_table(base, states, actions, action_mask)
+    lists, probe = _read_table(base, states, actions, action_mask), Probe(base, states, actions)
     draft = Draft(
         *lists.packed(np.arange(len(states)), np.arange(len(actions))),
-        start_of(base, states) if start is None else start,
+        probe.start() if start is None else start,
         tuple(states) if states.start else None,
         tuple(actions) if actions.start else None,
         _grid(base, (len(states), len(actions))),
     )
     limit = max_steps or min(limits, default=None)
-    check_steps(base, draft, states, actions, limit, check_start=start is None)
+    probe.check(draft, limit, check_start=start is None)
     return draft, 1.0, limit
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .. import checks
-from .draft import check_size, offsets_of
+from .draft import BLOCK, check_size, offsets_of
 from .outcomes import Outcomes
 
 Shape = tuple[int, ...]
@@ -34,6 +34,7 @@ def read_matrices(
     counts = np.diff(transitions.indptr)
     reward, legal = _rewards(R, shape, row_of, transitions)
     next_state, probability = transitions.indices, transitions.data.astype(float, copy=False)
+    del transitions  # So that each array is freed as it is replaced below.
 
     # Whatever a terminal state's rows hold, each of its actions ends at once and pays nothing.
     idle = final.repeat(n_actions)
@@ -127,15 +128,17 @@ def _rewards(
         )
     if not isinstance(rewards, np.ndarray):
         rewards = sparse.csr_array(rewards)
-    pairs = np.arange(len(rows), dtype=np.int32).repeat(counts)
-    reward = np.zeros(0)
-    if len(pairs):
-        reward = np.asarray(rewards[rows[pairs], transitions.indices], float)
+    offsets, reward = transitions.indptr, np.empty(transitions.nnz)
+    for first in range(0, len(rows), BLOCK):
+        block = slice(first, first + BLOCK)
+        span = slice(offsets[first], offsets[1:][block][-1])
+        if span.stop > span.start:
+            reward[span] = rewards[rows[block].repeat(counts[block]), transitions.indices[span]]
     # Where P's row is empty, -inf anywhere in R's row is the mark; elsewhere, only where P leads.
     legal = np.ones(len(rows), bool)
     empty = np.flatnonzero(counts == 0)
     legal[empty[(rewards[rows[empty]] == -np.inf).nonzero()[0]]] = False
-    legal[pairs[reward == -np.inf]] = False
+    legal[offsets.searchsorted(np.flatnonzero(reward == -np.inf), "right") - 1] = False
     return reward, legal
 
 

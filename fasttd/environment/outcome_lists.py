@@ -24,6 +24,7 @@ class OutcomeLists:
         self._number_of = number_of
         self._pairs = array("q")  # The state, the action and how many outcomes they have.
         self._outcomes = array("d")  # The next state, reward, flag and probability of each.
+        self._next_check = 1 << 16
 
     def add(self, state: int, action: int, outcomes: Any, labels: tuple[object, object]) -> None:
         """Add a legal pair, dropping outcomes that cannot happen and merging identical ones."""
@@ -54,6 +55,13 @@ class OutcomeLists:
         for key, total in merged.items():
             self._outcomes.extend((*key, total))
         self._pairs.extend((state, action, len(merged)))
+        if len(self._outcomes) > self._next_check:
+            self._next_check *= 2
+            checks.fits_in_memory(
+                f"a problem of over {len(self._outcomes) // 4:,} outcomes",
+                3 * self._outcomes.itemsize * len(self._outcomes),  # To double, and then be packed.
+                "bound its states if they go on for ever",
+            )
 
     def packed(
         self, state_order: NDArray[np.intp], action_order: NDArray[np.intp]
