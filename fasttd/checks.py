@@ -46,6 +46,13 @@ def choice(name: str, value: object, options: Collection[str]) -> str:
     raise error(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
 
 
+def switch(name: str, value: object) -> bool:
+    """Give `value` if it is True or False: a string such as "no" would count as true."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def numbers(name: str, value: object) -> NDArray[Any]:
     """Give `value` as an array of booleans, integers or floats, without copying it."""
     try:

@@ -74,8 +74,8 @@ def windy_gridworld(
     `king_moves` adds the diagonals (Exercise 6.9). With `stochastic_wind`, a wind is one cell
     weaker a third of the time and one stronger another third; calm stays calm (Exercise 6.10).
     """
-    moves = COMPASS | _DIAGONALS if _switch("king_moves", king_moves) else COMPASS
-    gusts = [-1, 0, 1] if _switch("stochastic_wind", stochastic_wind) else [0]
+    moves = COMPASS | _DIAGONALS if checks.switch("king_moves", king_moves) else COMPASS
+    gusts = [-1, 0, 1] if checks.switch("stochastic_wind", stochastic_wind) else [0]
     calm = ("." * 10,) * 3
     grid = Grid((*calm, "S......G..", *calm), tuple(moves.values()))
     start, goal = 30, 37
@@ -240,12 +240,6 @@ def garnet(
         gamma=gamma,
         max_steps=max_steps,
     )
-
-
-def _switch(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
 
 
 def _subsets(rng: np.random.Generator, n_items: int, n_rows: int, size: int) -> NDArray[np.int32]:

@@ -204,6 +204,7 @@ def test_reachable_agrees_with_a_plain_search():
         ([(0, 1), (1, 0)], ["(0, 1)", "(1, 0)"]),
         (np.array([[0, 1], [1, 0]]), ["(0, 1)", "(1, 0)"]),
         ([1, None], ["1", "None"]),
+        ([1, np.nan], ["1", "nan"]),
         ([False, True], ["False", "True"]),
         ([1, 2**70], ["1", str(2**70)]),
     ],

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import wrappers
 from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv
 
+from .. import checks
 from .draft import Draft
 from .grid import COMPASS, Grid
 from .gymnasium_export import MDPEnv
@@ -36,6 +37,7 @@ def read_gymnasium(
     make_kwargs: dict[str, Any],
 ) -> tuple[Draft, float, int | None]:
     """Give the problem, its default discount and its step limit."""
+    checks.switch("action_mask", action_mask)
     base, limits = _unwrapped(_made(env, make_kwargs))
     if isinstance(base, MDPEnv):  # Its table leaves out noise and labels.
         mdp = base.mdp

@@ -46,6 +46,9 @@ def _as_numbers(labels: tuple[object, ...]) -> NDArray[Any] | None:
     if bool in kinds or not all(issubclass(kind, Integral | float | np.floating) for kind in kinds):
         return None
     try:
-        return np.array(labels, np.int64 if all(issubclass(k, Integral) for k in kinds) else float)
+        values = np.array(
+            labels, np.int64 if all(issubclass(k, Integral) for k in kinds) else float
+        )
     except OverflowError:
         return None
+    return None if np.isnan(values).any() else values  # A NaN could never be selected.

@@ -23,7 +23,7 @@ def environment_from(text: str) -> MDP:
         env: MDP = getattr(envs, name)()
         return env
     try:
-        return MDP.from_grid(Path(text).expanduser().read_text(encoding="utf-8-sig"))
+        return MDP.from_grid(Path(text).read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
         pass
     except UnicodeDecodeError:
