@@ -6,10 +6,14 @@ from typing import TYPE_CHECKING
 from .version import __version__
 
 if TYPE_CHECKING:
+    from . import distributions as distributions
     from . import envs as envs
+    from . import schedules as schedules
     from .environment.mdp import MDP as MDP
     from .exact.answers import evaluate as evaluate
     from .exact.answers import solve as solve
+    from .learning.history import history as history
+    from .learning.sweep import sweep as sweep
     from .policies import boltzmann as boltzmann
     from .policies import epsilon_greedy as epsilon_greedy
     from .statistics.comparison import compare as compare
@@ -21,13 +25,15 @@ _HOMES = {
     "MDP": "environment.mdp",
     "evaluate": "exact.answers",
     "solve": "exact.answers",
+    "history": "learning.history",
+    "sweep": "learning.sweep",
     "boltzmann": "policies",
     "epsilon_greedy": "policies",
     "best": "statistics.selection",
     "compare": "statistics.comparison",
     "summarize": "statistics.summary",
 }
-_SUBMODULES: tuple[str, ...] = ("envs",)
+_SUBMODULES: tuple[str, ...] = ("distributions", "envs", "schedules")
 
 __all__ = ["__version__"]
 __all__ += [*_HOMES, *_SUBMODULES]

@@ -23,6 +23,11 @@ def number(name: str, value: object, low: float = -math.inf, high: float = math.
     return result
 
 
+def rounded(value: float) -> float:
+    """Round to 12 significant digits, which undoes the noise of `np.linspace` and the like."""
+    return float(f"{value:.12g}") + 0.0  # Adding 0 turns -0 into 0.
+
+
 def whole(name: str, value: object, low: int = 1, high: float = 2**62) -> int:
     """Give `value` as an int from `low` to `high`. A float such as 1e6 will do."""
     value = _unwrapped(value)

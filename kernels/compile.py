@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -12,13 +12,13 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
-@cache
+@lru_cache
 def _source_digest() -> str:
     files = sorted(Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, cache: bool = True) -> Function:
     """Compile an entry point on first use, releasing the GIL and caching the code on disk.
 
     Numba notices edits only in the function's own file, so the digest of all the kernels goes
@@ -28,6 +28,7 @@ def compiled(function: Function) -> Function:
     """
     function.__qualname__ += f"_{_source_digest()}"
     dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    with suppress(RuntimeError):  # No folder is writable: run uncached.
-        dispatcher.enable_caching()
+    if cache:
+        with suppress(RuntimeError):  # No folder is writable: run uncached.
+            dispatcher.enable_caching()
     return cast(Function, dispatcher)

@@ -1,0 +1,1 @@
+"""From settings to runs, through the kernels, to a labelled result."""

@@ -1,0 +1,104 @@
+"""Which settings combine, and which kernel a combination needs."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+from ..distributions import Distribution
+from ..kernels.job import Clock
+from ..kernels.targets import RULES
+from ..schedules import Schedule
+from .user_rule import UserRule
+
+NEUTRAL = {"update": "step", "n_step": 1, "trace_decay": 0.0, "planning_steps": 0}
+"""The values at which these settings leave one-step learning as it is."""
+
+_CLASHES = [
+    ("n_step", "trace_decay", "they are two ways to look several steps ahead"),
+    ("planning_steps", "n_step", "planned steps do not form a trajectory"),
+    ("planning_steps", "trace_decay", "planned steps do not form a trajectory"),
+    ("planning_steps", "next_action", "a planned step has no next action"),
+    ("planning_steps", "monte_carlo", "a planned step has no return"),
+    ("monte_carlo", "n_step", "Monte Carlo already looks to the end of the episode"),
+    ("monte_carlo", "trace_decay", "Monte Carlo already looks to the end of the episode"),
+    ("double_q", "n_step", "each step updates only one of its two tables"),
+    ("double_q", "trace_decay", "each step updates only one of its two tables"),
+]
+
+
+def kind_of(name: str, value: Any) -> Hashable:
+    """Values of the same kind share a kernel and a call of it."""
+    if name in ("algorithm", "update", "n_step", "trace", "planning_steps"):
+        return value  # type: ignore[no-any-return]
+    if name == "trace_decay":
+        return bool(value)
+    return value.kind if isinstance(value, Distribution) else _clock(value)
+
+
+def learner_of(
+    cell: Mapping[str, Any], target_policy: object, behaviour_given: bool
+) -> dict[str, Any]:
+    """The fields of `Variant` that describe the learner in one cell of the grid."""
+    algorithm = cell["algorithm"]
+    averages = algorithm == "expected_sarsa" or isinstance(algorithm, UserRule)
+    target = "greedy" if algorithm == "q_learning" else target_policy if averages else None
+    rule = {"double_q": "q_learning", "monte_carlo": "sarsa"}.get(algorithm, algorithm)
+    if isinstance(algorithm, UserRule):
+        rule = algorithm.compiled()
+    exploration = "boltzmann" if "temperature" in cell else "epsilon_greedy"
+    initial = cell.get("initial_q", cell.get("initial_v"))
+    return {
+        "rule": rule,
+        "exploration": "given" if behaviour_given else exploration,
+        "target": "behaviour" if target is None else "greedy" if target == "greedy" else "given",
+        "alpha_clock": _clock(cell["alpha"]),
+        "exploration_clock": _clock(cell.get("temperature", cell.get("epsilon"))),
+        "initial": initial.kind if isinstance(initial, Distribution) else "fixed",
+        "credit": _credit(cell, off_policy=target is not None),
+        "deferred": _uses(cell, "update") and algorithm != "monte_carlo",
+        "planning": _uses(cell, "planning_steps"),
+        "state_values": "initial_v" in cell,
+    }
+
+
+def waits_for_episode(cell: Mapping[str, Any]) -> str | None:
+    """Name the setting, if any, that keeps the table frozen until the episode ends."""
+    return next(
+        (_spelled(cell, name) for name in ("monte_carlo", "update") if _uses(cell, name)), None
+    )
+
+
+def _credit(cell: Mapping[str, Any], off_policy: bool) -> str:
+    if _uses(cell, "double_q"):
+        return "double"
+    if _uses(cell, "trace_decay"):
+        return str(cell["trace"])
+    if _uses(cell, "n_step") or _uses(cell, "monte_carlo"):
+        return "tree" if off_policy else "n_step"
+    return "one_step"
+
+
+def refuse_clashes(cell: Mapping[str, Any]) -> None:
+    for first, second, reason in _CLASHES:
+        if _uses(cell, first) and _uses(cell, second):
+            raise ValueError(
+                f"{_spelled(cell, first)} does not combine with {_spelled(cell, second)}: {reason}"
+            )
+
+
+def _uses(cell: Mapping[str, Any], feature: str) -> bool:
+    if feature in NEUTRAL:
+        return bool(cell.get(feature, NEUTRAL[feature]) != NEUTRAL[feature])
+    algorithm = cell["algorithm"]
+    if feature == "next_action":
+        rule = algorithm if isinstance(algorithm, UserRule) else RULES.get(algorithm)
+        return rule is not None and rule.needs_action
+    return bool(algorithm == feature)
+
+
+def _spelled(cell: Mapping[str, Any], feature: str) -> str:
+    name = feature if feature in NEUTRAL else "algorithm"
+    return f"{name}={cell[name]!r}"
+
+
+def _clock(value: object) -> Clock:
+    return value.clock if isinstance(value, Schedule) else "constant"

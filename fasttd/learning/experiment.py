@@ -1,0 +1,93 @@
+"""How long each run lasts, and what is kept of it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from .. import checks
+from ..environment.mdp import MDP
+
+CONTROL_RECORDS = ("returns", "lengths", "q", "regret", "q_error", "visits")
+PREDICTION_RECORDS = ("v", "rms_error", "returns", "lengths")
+_CURVES = ("returns", "lengths", "regret", "q_error", "rms_error")
+
+
+class Output(NamedTuple):
+    """One variable of a result, as far as a single run is concerned."""
+
+    dims: tuple[str, ...]
+    shape: tuple[int, ...]
+    dtype: type
+
+    @property
+    def nbytes(self) -> int:
+        return 8 * math.prod(self.shape)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    unit: Literal["episode", "step"]
+    budget: int
+    window: int
+    max_steps: int | None
+    record: tuple[str, ...]
+
+    @classmethod
+    def read(
+        cls,
+        env: MDP,
+        *,
+        episodes: object,
+        steps: object,
+        max_steps: object,
+        window: object,
+        record: Any,
+        recordable: Sequence[str] = CONTROL_RECORDS,
+    ) -> Self:
+        if (episodes is None) == (steps is None):
+            raise TypeError(f"give exactly one of episodes and steps, not {episodes=} and {steps=}")
+        unit: Literal["episode", "step"] = "step" if episodes is None else "episode"
+        budget = checks.whole(f"{unit}s", steps if episodes is None else episodes, high=2**53)
+        window = 1 if window is None else checks.whole("window", window)
+        if budget % window:
+            raise ValueError(f"window={window} must divide {unit}s={budget}")
+        limit = env.max_steps if max_steps is None else checks.whole("max_steps", max_steps)
+        if unit == "episode" and limit is None and not env.can_end:
+            raise ValueError(
+                f"episodes={budget} can never be reached, as no episode of this environment can "
+                "end; set max_steps, or give the budget as steps"
+            )
+        names = [record] if isinstance(record, str) or not isinstance(record, Iterable) else record
+        chosen = {checks.choice("record", name, recordable) for name in names}
+        return cls(
+            unit, budget, window, limit, tuple(name for name in recordable if name in chosen)
+        )
+
+    def outputs(self, env: MDP) -> Mapping[str, Output]:
+        curve = Output((self.unit,), (self.budget // self.window,), np.float64)
+        table = ("state", "action"), env.legal.shape
+        kinds = {
+            **dict.fromkeys(_CURVES, curve),
+            "q": Output(*table, np.float64),
+            "visits": Output(*table, np.int64),
+            "v": Output(("state",), (env.n_states,), np.float64),
+        }
+        outputs = {name: kinds[name] for name in self.record}
+        if "regret" in outputs:
+            outputs["never_ends"] = curve
+        if self.unit == "step" and outputs.keys() & {"returns", "lengths"}:
+            outputs["rewards"] = outputs["episodes"] = curve
+        count = Output((), (), np.int64)
+        flag = Output((), (), np.bool_)
+        return outputs | {"truncations": count, "total_steps": count, "diverged": flag}
+
+    def describe(self) -> dict[str, object]:
+        return {
+            f"{self.unit}s": self.budget,
+            "max_steps": self.max_steps,
+            "window": self.window,
+            "record": list(self.record),
+        }

@@ -1,0 +1,53 @@
+"""Every step of one run."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import checks
+from ..environment.mdp import MDP
+from ..kernels.episodes import learner
+from ..kernels.history import RECORD
+from .batch import Runner
+from .sweep import plan_control
+
+
+def history(env: MDP, seed: int = 0, **settings: Any) -> pd.DataFrame:
+    """Give a row for each step of the run that `sweep` makes with this seed and these settings.
+
+    `next_action` is missing after a terminal outcome. On the last step of a cut episode or of a
+    budget of steps, it is the action that was drawn and not taken.
+
+    >>> import fasttd as td
+    >>> steps = td.history(td.envs.cliff_walking(), seed=3, algorithm="sarsa", episodes=2)
+    >>> int(steps.terminated.sum())
+    2
+    """
+    seeds = np.array([checks.whole("seed", seed, 0, 2**63 - 1)])
+    plan = plan_control(env, **settings | {"record": (), "window": None})
+    if plan.grid.size > 1:
+        name = next(name for name in plan.grid.dims if len(plan.grid[name]) > 1)
+        raise ValueError(
+            f"history follows one run, so {name} must be one value, not {plan.grid[name]}"
+        )
+    # The run is made twice: first to learn how much room its log needs.
+    runner = Runner(plan, lambda variant: learner(variant._replace(history=True)))
+    n_steps = runner.run(range(1), seeds)["total_steps"].item()
+    checks.fits_in_memory(f"a history of {n_steps:,} steps", 200 * n_steps, "use a smaller budget")
+    log = np.empty(n_steps, RECORD)
+    runner.run(range(1), seeds, extra={"log": log.view(np.int64)})
+
+    states, actions = pd.Index(env.coords["state"]), pd.Index(env.coords["action"])
+    return pd.DataFrame(
+        {
+            "episode": log["episode"],
+            "state": states.take(log["state"]),
+            "action": actions.take(log["action"]),
+            "reward": log["reward"],
+            "next_state": states.take(log["next_state"]),
+            "next_action": pd.array(actions).take(log["next_action"], allow_fill=True),
+            "terminated": log["terminated"].astype(bool),
+            "truncated": log["truncated"].astype(bool),
+        }
+    )

@@ -1,0 +1,62 @@
+"""Choose the vector width, and how many runs each thread keeps in flight."""
+
+import math
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import checks
+from ..kernels.job import MAX_LANES, Job, Status, Variant
+from ..kernels.row import MAX_VECTOR_ACTIONS
+from ..kernels.staging import Program, vector_width
+
+Kernels = Callable[[Variant], Program[Job]]
+
+_FEWEST_FOR_VECTORS = 3
+_FEWEST_TO_OVERLAP = 16
+_CACHE_BYTES = 2**20
+"""Lanes past `_FEWEST_TO_OVERLAP` are worth having only while their tables fit in this."""
+_THREAD_BYTES = 2**28
+"""A thread runs fewer lanes, down to one, rather than hold more than this."""
+
+
+class Layout(NamedTuple):
+    kernel: Program[Job]
+    n_calls: int
+    n_lanes: int
+    lane_words: int
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def lay_out(
+    kernels: Kernels, variant: Variant, arguments: dict[str, Any], threads: int, n_jobs: int
+) -> Layout:
+    """Share one of `n_jobs` jobs among calls that can run at once."""
+    n_runs = arguments["n_cells"] * arguments["n_seeds"]
+    # With several jobs to go round, thin calls gain nothing.
+    n_calls = min(n_runs, threads, max(math.ceil(threads / n_jobs), n_runs // _FEWEST_TO_OVERLAP))
+    share = math.ceil(n_runs / n_calls)
+    vectors = share >= _FEWEST_FOR_VECTORS and variant.n_actions <= MAX_VECTOR_ACTIONS
+    width = vector_width() if vectors else 1
+    kernel = kernels(variant._replace(width=width))
+
+    status = np.zeros(len(Status), np.int64)
+    kernel(arguments | {"status": status, "n_lanes": 0})
+    lane_words = int(status[Status.LANE_WORDS])
+    lane_bytes = 8 * lane_words
+    most = min(MAX_LANES, max(_FEWEST_TO_OVERLAP, _CACHE_BYTES // lane_bytes // width * width))
+    most = max(1, min(most, _THREAD_BYTES // lane_bytes)) if vectors else 1
+    # Equal waves leave no thin one at the end.
+    per_wave = math.ceil(share / math.ceil(share / most))
+    n_lanes = min(share, most, math.ceil(per_wave / width) * width)
+    checks.fits_in_memory(
+        f"keeping {n_calls * n_lanes} runs in flight",
+        n_calls * n_lanes * lane_bytes,
+        "use fewer threads, or a smaller max_steps or n_step",
+    )
+    return Layout(kernel, n_calls, n_lanes, lane_words)

@@ -1,0 +1,73 @@
+"""A checked description of a sweep: everything about it but the seeds and where it runs."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import checks
+from ..environment.mdp import MDP
+from .axes import Grid
+from .combinations import kind_of, refuse_clashes, waits_for_episode
+from .experiment import Experiment
+from .settings import Table
+from .user_rule import UserRule
+
+_BYTES_PER_CELL = 500
+
+
+class Group(NamedTuple):
+    """Cells that can share a call of a kernel, and the settings of one of them."""
+
+    example: dict[str, Any]
+    cells: NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Plan:
+    env: MDP
+    grid: Grid
+    experiment: Experiment
+    behaviour_policy: Table | None = None
+    target_policy: Table | Literal["greedy"] | None = None
+    round: int = 0
+    """Picks other random streams for the same seeds."""
+
+    def __post_init__(self) -> None:
+        size = self.grid.size
+        checks.fits_in_memory(
+            f"a grid of {size:,} cells", _BYTES_PER_CELL * size, "sweep fewer values"
+        )
+        for example, _ in self.groups():
+            refuse_clashes(example)
+            if (setting := waits_for_episode(example)) and self.experiment.max_steps is None:
+                raise ValueError(f"{setting} needs max_steps: a frozen policy can loop for ever")
+        algorithms = self.grid["algorithm"]
+        averages = any(isinstance(a, UserRule) or a == "expected_sarsa" for a in algorithms)
+        if self.target_policy is not None and not averages:
+            raise ValueError(
+                f"target_policy does not combine with algorithm={algorithms[0]!r}: only "
+                "expected_sarsa and rules of your own average over a policy"
+            )
+
+    def groups(self) -> list[Group]:
+        return [Group(*group) for group in self.grid.split(kind_of)]
+
+    @property
+    def guard(self) -> int:
+        """Without `max_steps`, an episode this long is taken never to end."""
+        return max(10**8, 1000 * self.env.legal.size)
+
+    def describe(self) -> dict[str, object]:
+        """The settings as plain data. Plans that are described alike give the same runs."""
+        described: dict[str, object] = {
+            name: axis.labels if axis.swept else axis.labels[0]
+            for name, axis in self.grid.axes.items()
+        }
+        for name in ("behaviour_policy", "target_policy"):
+            if policy := getattr(self, name):
+                described[name] = str(policy)
+        if rules := [rule for rule in self.grid["algorithm"] if isinstance(rule, UserRule)]:
+            described["rules"] = {str(rule): rule.digest for rule in rules}
+        return described | self.experiment.describe()

@@ -1,0 +1,60 @@
+"""Label the arrays of a sweep as an xarray Dataset."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from .. import checks
+from ..version import __version__
+from .plan import Plan
+from .rounding_index import RoundingIndex
+
+FORMAT_VERSION = 1
+"""Of a stored result's variables and attributes."""
+
+
+def refuse_if_too_large(plan: Plan, n_seeds: int) -> None:
+    n_runs = plan.grid.size * n_seeds
+    per_run = sum(output.nbytes for output in plan.experiment.outputs(plan.env).values())
+    checks.fits_in_memory(
+        f"the result of {n_runs:,} runs",
+        n_runs * per_run,
+        "average with window=, keep less with record=, use fewer seeds, or save with store=",
+    )
+
+
+def label(plan: Plan, seeds: NDArray[np.int64], arrays: Mapping[str, Any]) -> xr.Dataset:
+    """`arrays` holds each output as (cell, seed, ...), in NumPy or in Dask."""
+    grid, experiment = plan.grid, plan.experiment
+    variables = {
+        name: ((*grid.dims, "seed", *dims), arrays[name].reshape(*grid.shape, len(seeds), *shape))
+        for name, (dims, shape, _) in experiment.outputs(plan.env).items()
+    }
+    used = {dim for dims, _ in variables.values() for dim in dims}
+    coords = {
+        name: axis.labels if axis.swept else axis.labels[0] for name, axis in grid.axes.items()
+    }
+    coords |= {"window": experiment.window, "seed": seeds}
+    if experiment.unit in used:
+        coords[experiment.unit] = (
+            np.arange(1, experiment.budget // experiment.window + 1) * experiment.window
+        )
+    coords |= {name: labels for name, labels in plan.env.coords.items() if name in used}
+    attrs = {
+        "fasttd_version": __version__,
+        "format_version": FORMAT_VERSION,
+        "settings": json.dumps(plan.describe()),
+        "environment": plan.env.digest,
+    }
+    return with_rounding(xr.Dataset(variables, coords, attrs))
+
+
+def with_rounding(result: xr.Dataset) -> xr.Dataset:
+    """Let `sel` round along every axis of floats."""
+    axes = {name: index for name, index in result.indexes.items() if index.dtype == float}
+    settings = {name: RoundingIndex(axes[name]) for name in axes.keys() - {"state", "action"}}
+    return result.assign_coords(settings) if settings else result

@@ -1,0 +1,173 @@
+"""The main call: learn with every combination of settings and every seed."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeAlias, TypeVar
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike, NDArray
+
+from .. import checks
+from ..distributions import Distribution
+from ..environment.mdp import MDP
+from ..schedules import Schedule
+from .batch import Runner
+from .experiment import Experiment
+from .layout import usable_cores
+from .plan import Plan
+from .result import label, refuse_if_too_large
+from .settings import Table, read_grid, read_policy, read_seeds
+from .threads import Progress
+
+Value = TypeVar("Value")
+Swept: TypeAlias = Value | Sequence[Value] | NDArray[Any]
+Algorithm: TypeAlias = str | Callable[..., float]
+
+
+def sweep(
+    env: MDP,
+    *,
+    algorithm: Swept[Algorithm] = "q_learning",
+    alpha: Swept[float | Schedule] = 0.1,
+    epsilon: Swept[float | Schedule] | None = None,
+    temperature: Swept[float | Schedule] | None = None,
+    gamma: Swept[float] | None = None,
+    initial_q: Swept[float | Distribution] | ArrayLike = 0.0,
+    update: Swept[str] = "step",
+    n_step: Swept[int] = 1,
+    trace_decay: Swept[float] = 0.0,
+    trace: Swept[str] = "accumulating",
+    planning_steps: Swept[int] = 0,
+    target_policy: ArrayLike | Literal["greedy"] | None = None,
+    behaviour_policy: ArrayLike | None = None,
+    episodes: int | None = None,
+    steps: int | None = None,
+    max_steps: int | None = None,
+    seeds: int | Sequence[int] | NDArray[np.integer] = 1,
+    record: str | Sequence[str] = ("returns", "lengths"),
+    window: int | None = None,
+    threads: int | None = None,
+    progress: bool | None = True,
+    **parameters: Swept[float],
+) -> xr.Dataset:
+    """Run an independent learner for every combination of settings and every seed.
+
+    A setting given as a list or a flat array becomes a dimension of the result. A run depends only
+    on the environment, its own settings and its seed.
+
+    Settings
+    --------
+    algorithm
+        "q_learning", "sarsa", "expected_sarsa", "double_q", "monte_carlo", or your own function
+        `(values, probabilities, action, **parameters)` that gives the next state's value.
+    alpha, epsilon, temperature
+        A number, or a schedule from `fasttd.schedules`. `temperature` selects Boltzmann exploration
+        in place of ε-greedy. `epsilon` defaults to 0.1, or to 0 with a `behaviour_policy`.
+    gamma
+        The discount; by default the environment's.
+    initial_q
+        A number, a (state, action) table, or one of `fasttd.distributions`.
+    update
+        "step", or "episode" to play each episode with Q frozen and then learn it.
+    n_step, trace_decay, trace, planning_steps
+        n-step returns; λ, with "accumulating" or "replacing" traces; Dyna planning.
+
+    Options
+    -------
+    target_policy
+        What Expected SARSA averages over: the policy that acts, "greedy", or a table.
+    behaviour_policy
+        A fixed policy to follow, ε-soft with `epsilon`, in place of acting on Q.
+    episodes, steps
+        The budget of each run; give exactly one.
+    max_steps
+        Cuts an episode short; by default the environment's. A cut episode still bootstraps.
+    seeds
+        A count, for the seeds from 0 on, or a list of seeds.
+    record
+        Any of "returns", "lengths", "q", "regret", "q_error" and "visits".
+    window
+        Averages each curve over this many episodes or steps. It must divide the budget.
+    threads, progress
+        By default every core that the process may use, and a bar once the work passes a second.
+
+    >>> import fasttd as td
+    >>> result = td.sweep(td.envs.cliff_walking(), alpha=[0.1, 0.5], episodes=200, seeds=50)
+    >>> dict(result.returns.sizes)
+    {'alpha': 2, 'seed': 50, 'episode': 200}
+    """
+    plan = plan_control(
+        env,
+        algorithm=algorithm,
+        alpha=alpha,
+        epsilon=epsilon,
+        temperature=temperature,
+        gamma=gamma,
+        initial_q=initial_q,
+        update=update,
+        n_step=n_step,
+        trace_decay=trace_decay,
+        trace=trace,
+        planning_steps=planning_steps,
+        target_policy=target_policy,
+        behaviour_policy=behaviour_policy,
+        episodes=episodes,
+        steps=steps,
+        max_steps=max_steps,
+        record=record,
+        window=window,
+        **parameters,
+    )
+    return carry_out(plan, seeds, threads, progress)
+
+
+def plan_control(env: MDP, **given: Any) -> Plan:
+    """Check the arguments of `sweep` that decide what the runs do. Its defaults apply."""
+    if not isinstance(env, MDP):
+        raise TypeError(f"env must be a fasttd.MDP, not {env!r:.80}; see MDP's constructors")
+    given = _DEFAULTS | given
+    limits = {
+        name: given.pop(name) for name in ("episodes", "steps", "max_steps", "window", "record")
+    }
+    behaviour, target = given.pop("behaviour_policy"), given.pop("target_policy")
+    if given["temperature"] is None:
+        del given["temperature"]
+        if given["epsilon"] is None:
+            given["epsilon"] = 0.1 if behaviour is None else 0.0
+    elif given.pop("epsilon") is not None or behaviour is not None:
+        other = "epsilon" if behaviour is None else "behaviour_policy"
+        raise ValueError(f"temperature does not combine with {other}: each chooses how to act")
+    settings = {name: given.pop(name) for name in _DEFAULTS if name in given}
+    return Plan(
+        env,
+        read_grid(env, settings, parameters=given),
+        Experiment.read(env, **limits),
+        None if behaviour is None else read_policy(env, "behaviour_policy", behaviour),
+        _target_policy(env, target),
+    )
+
+
+def carry_out(plan: Plan, seeds: object, threads: object, progress: object) -> xr.Dataset:
+    chosen = read_seeds(seeds)
+    threads = usable_cores() if threads is None else checks.whole("threads", threads, high=4096)
+    if not isinstance(progress, bool | np.bool_ | None):
+        raise TypeError(f"progress must be True or False, not {progress!r}")
+    refuse_if_too_large(plan, len(chosen))
+    total = plan.grid.size * len(chosen) * plan.experiment.budget
+    with Progress(total, plan.experiment.unit, shown=progress is None or bool(progress)) as bar:
+        arrays = Runner(plan).run(range(plan.grid.size), chosen, threads, bar.update)
+    return label(plan, chosen, arrays)
+
+
+def _target_policy(env: MDP, policy: object) -> Table | Literal["greedy"] | None:
+    if isinstance(policy, str):
+        checks.choice("target_policy", policy, ["greedy"])
+        return "greedy"
+    return None if policy is None else read_policy(env, "target_policy", policy)
+
+
+_DEFAULTS = {
+    name: default
+    for name, default in (sweep.__kwdefaults__ or {}).items()
+    if name not in ("seeds", "threads", "progress")
+}

@@ -1,0 +1,167 @@
+"""A user's own next-state rule: check it, compile it, and point at its mistakes."""
+
+import dis
+import hashlib
+import inspect
+import re
+import traceback
+import warnings
+from collections.abc import Callable
+from types import CellType, CodeType, FunctionType
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numba
+import numpy as np
+from numba.core.errors import NumbaError
+
+from ..kernels.job import CustomRule
+
+_compiled: WeakKeyDictionary[Any, tuple[str, CustomRule]] = WeakKeyDictionary()
+
+
+class UserRule:
+    """`function(values, probabilities, action, **parameters)` gives the next state's value."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        function = getattr(function, "py_func", function)  # It may be jitted already.
+        usage = "a rule is a plain function of (values, probabilities, action), then its parameters"
+        if not isinstance(function, FunctionType):
+            raise TypeError(f"algorithm is {function!r}; {usage}")
+        self.function = function
+        signature = inspect.signature(function)
+        arguments = list(signature.parameters.values())
+        if len(arguments) < 3 or any("*" in str(argument).split("=")[0] for argument in arguments):
+            raise TypeError(f"algorithm {self}{signature} has the wrong arguments; {usage}")
+        self.parameters = {
+            argument.name: None if argument.default is argument.empty else argument.default
+            for argument in arguments[3:]
+        }
+        self.needs_policy, self.needs_action = (self._reads(each.name) for each in arguments[1:3])
+
+    def __repr__(self) -> str:
+        return self.function.__name__
+
+    @property
+    def digest(self) -> str:
+        """A fingerprint of the code and of the outside values that compiling would freeze."""
+        return hashlib.sha256(repr(_essence(self.function)).encode()).hexdigest()[:12]
+
+    def compiled(self) -> CustomRule:
+        digest = self.digest
+        if _compiled.get(self.function, ("",))[0] != digest:
+            needs = self.needs_policy, self.needs_action
+            _compiled[self.function] = digest, CustomRule(self._jit(), len(self.parameters), *needs)
+        return _compiled[self.function][1]
+
+    def mistake(self, error: Exception) -> ValueError:
+        """Say what went wrong when the rule ran, and on which line if plain Python fails too."""
+        line = self.function.__code__.co_firstlineno
+        for size in (1, 2, 3, 4, 8):
+            inputs = np.arange(size, dtype=float), np.full(size, 1 / size), size - 1
+            try:
+                self.function(*inputs, **dict.fromkeys(self.parameters, 0.5))
+            except type(error) as again:
+                line = traceback.extract_tb(again.__traceback__)[1].lineno or line
+                break
+            except Exception:
+                continue
+        return ValueError(self._message("failed", f"{type(error).__name__}: {error}", line))
+
+    def _reads(self, name: str) -> bool:
+        code = self.function.__code__
+        return name in code.co_cellvars or any(
+            "LOAD" in step.opname
+            and name in (step.argval if isinstance(step.argval, tuple) else [step.argval])
+            for step in dis.get_instructions(code)
+        )
+
+    def _jit(self) -> object:
+        row = numba.float64[::1]
+        signature = row, row, numba.int64, *[numba.float64] * len(self.parameters)
+        first_line = self.function.__code__.co_firstlineno
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                jitted = numba.njit(signature, boundscheck=True, error_model="numpy")(
+                    _with_jitted_helpers(self.function)
+                )
+        except Exception as error:
+            raise TypeError(self._message("cannot be compiled", *self._cause(error))) from None
+        returned = jitted.nopython_signatures[0].return_type
+        if not isinstance(returned, numba.types.Float | numba.types.Integer):
+            cause = f"it must always return one number, not {returned}"
+            raise TypeError(self._message("cannot be compiled", cause, first_line))
+        return jitted
+
+    def _cause(self, error: Exception) -> tuple[str, int]:
+        """Cut one of Numba's long reports down to its cause and its line in the rule."""
+        code = self.function.__code__
+        text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+        lines = (line.strip(" >") for line in text.splitlines())
+        cause = [line for line in lines if line and not line.startswith("Failed in")]
+        summary = " ".join(cause[: 2 if cause and cause[0].endswith(":") else 1])
+        place = error.loc if isinstance(error, NumbaError) else None
+        inside = place is not None and place.filename == code.co_filename
+        mentioned = re.findall(rf"{re.escape(code.co_filename)} \((\d+)\)", text)
+        line = place.line if inside and place else int(mentioned[-1]) if mentioned else 0
+        return re.sub(r"Function\(<\w[^>]*>\) found for signature: ", "", summary)[:200], line
+
+    def _message(self, verdict: str, cause: str, line: int) -> str:
+        code = self.function.__code__
+        place = traceback.FrameSummary(code.co_filename, line or code.co_firstlineno, code.co_name)
+        where = f'File "{place.filename}", line {place.lineno}'
+        return f"algorithm {self} {verdict}: {cause}\n  {where}\n    {place.line}".rstrip()
+
+
+def _outside_values(function: FunctionType) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The globals and the closure variables that a function uses."""
+    names = {name for code in _codes(function.__code__) for name in code.co_names}
+    used = {
+        name: function.__globals__[name] for name in sorted(names & function.__globals__.keys())
+    }
+    return used, dict(inspect.getclosurevars(function).nonlocals)
+
+
+def _codes(code: CodeType) -> list[CodeType]:
+    nested = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    return [code, *(inner for each in nested for inner in _codes(each))]
+
+
+def _is_helper(value: object, callers: tuple[object, ...]) -> bool:
+    return isinstance(value, FunctionType) and value not in callers
+
+
+def _essence(value: Any, callers: tuple[object, ...] = ()) -> object:
+    value = getattr(value, "py_func", value)
+    if isinstance(value, np.ndarray):
+        return value.shape, hashlib.sha256(value.tobytes()).hexdigest()
+    if isinstance(value, tuple):
+        return [_essence(item, callers) for item in value]
+    if not _is_helper(value, callers):
+        return getattr(value, "__name__", None) or repr(value)
+    outside = [item for found in _outside_values(value) for item in found.items()]
+    codes = [
+        (code.co_code, code.co_names, [c for c in code.co_consts if not isinstance(c, CodeType)])
+        for code in _codes(value.__code__)
+    ]
+    defaults = value.__defaults__ if callers else None
+    return codes, defaults, [(name, _essence(item, (*callers, value))) for name, item in outside]
+
+
+def _with_jitted_helpers(function: FunctionType, callers: tuple[object, ...] = ()) -> FunctionType:
+    """A copy of `function` whose calls of other plain functions compile too."""
+    callers = *callers, function
+
+    def jitted(value: Any) -> Any:
+        if not _is_helper(value, callers) or value.__module__.startswith(("numpy", "numba")):
+            return value
+        return numba.njit(
+            _with_jitted_helpers(value, callers), boundscheck=True, error_model="numpy"
+        )
+
+    used, enclosed = _outside_values(function)
+    namespace = function.__globals__ | {name: jitted(value) for name, value in used.items()}
+    cells = tuple(CellType(jitted(enclosed[name])) for name in function.__code__.co_freevars)
+    return FunctionType(
+        function.__code__, namespace, function.__name__, function.__defaults__, cells
+    )
