@@ -8,6 +8,7 @@ from .version import __version__
 if TYPE_CHECKING:
     from . import distributions as distributions
     from . import envs as envs
+    from . import plot as plot
     from . import schedules as schedules
     from .environment.mdp import MDP as MDP
     from .exact.answers import evaluate as evaluate

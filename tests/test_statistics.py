@@ -71,7 +71,7 @@ def test_a_range_takes_whole_windows():
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"episodes": slice(1, 21)}, ValueError, "1 to 21 is not a range within .* 1 to 20"),
+        ({"episodes": slice(1, 21)}, ValueError, "1 to 21 is not a range within 1 to 20"),
         ({"episodes": slice(9, 3)}, ValueError, "9 to 3"),
         ({"episodes": slice(-5, None)}, ValueError, "start of episodes .* -5"),
         ({"episodes": slice(1, 9, 2)}, TypeError, r"slice\(first, last\)"),

@@ -63,6 +63,6 @@ def _middle(sample: Floats, share: float) -> Floats:
     """Bound the middle `share` of each row. Sorting is much quicker than `np.nanquantile`."""
     sample.sort(axis=1)
     counts = (~np.isnan(sample)).sum(axis=1)
-    outside = ((1 - share) / 2 * counts).astype(int)
+    outside = ((1 - share) / 2 * counts).round(6).astype(int)
     bounds: Floats = sample[np.arange(len(sample)), [outside, counts - 1 - outside]]
     return bounds

@@ -68,15 +68,14 @@ class Runs:
                 raise ValueError(f"the selection is empty along {dim}")
         if not (seeds := data.get_index("seed")).is_unique:
             raise ValueError(f"seed {seeds[seeds.duplicated()][0]} is in the result twice")
-        if (span := steps if episodes is None else episodes) is not None:
-            data = data.isel({clock: _positions(data[clock].to_numpy(), window, clock, span)})
         runs = cls(data.transpose(..., "seed", clock), measure, clock, window)
         if runs.has_gaps and "diverged" not in data:
             raise ValueError(
                 f"{measure} over steps needs the whole Dataset, whose `diverged` tells a failed "
                 "run from one that is in its last episode"
             )
-        return runs
+        span = steps if episodes is None else episodes
+        return runs if span is None else runs._within(span)
 
     @property
     def axes(self) -> dict[str, "pd.Index[Any]"]:
@@ -113,7 +112,7 @@ class Runs:
         """Whether a healthy run ends in NaN, for the episode that its budget interrupted."""
         return self.clock == "step" and self.measure in ("returns", "lengths")
 
-    def at(self, positions: Mapping[str, int]) -> Self:
+    def at(self, positions: Mapping[str, Any]) -> Self:
         return replace(self, data=self.data.isel(positions))
 
     def with_axes(self, *names: object) -> Self:
@@ -187,6 +186,15 @@ class Runs:
             scores[runs] = means[..., 0]
         return scores
 
+    def _within(self, span: slice) -> Self:
+        first, last = checked_span(f"{self.clock}s", span, *self.span, self.window)
+        inside = np.flatnonzero((self.times >= first) & (self.times <= last))
+        if not inside.size:
+            raise ValueError(f"the selection holds none of {self.clock}s {first} to {last}")
+        # A slice is a view, where a list of positions would copy.
+        unbroken = np.ptp(inside) < inside.size
+        return self.at({self.clock: slice(inside[0], inside[-1] + 1) if unbroken else inside})
+
 
 def as_dataset(result: object) -> xr.Dataset:
     if isinstance(result, xr.DataArray):
@@ -218,30 +226,21 @@ def _measure(result: xr.Dataset, measure: str | None) -> str:
     raise ValueError(f"the result holds no curve, only {recorded}; record 'returns' in the sweep")
 
 
-def _positions(
-    times: NDArray[np.int64], window: int, clock: str, span: object
-) -> slice | NDArray[np.intp]:
-    """Find the windows that make up `span`, which includes both its ends."""
-    name = f"{clock}s"
+def checked_span(name: str, span: object, begin: int, end: int, window: int) -> tuple[int, int]:
+    """Give the ends of `span`, if it is made of whole windows from `begin` to `end`."""
     if not isinstance(span, slice) or span.step is not None:
         raise TypeError(f"{name} must be slice(first, last), not {span!r}")
-    begin, end = int(times.min()) - window + 1, int(times.max())
     first = begin if span.start is None else checks.whole(f"the start of {name}", span.start, 0)
     last = end if span.stop is None else checks.whole(f"the end of {name}", span.stop)
     first = max(first, 1)
-    inside = np.flatnonzero((times >= first) & (times <= last))
-    asked = f"{name} {first} to {last}"
-    if first < begin or last > end or first > last:
-        raise ValueError(f"{asked} is not a range within the result's {name} {begin} to {end}")
+    if not begin <= first <= last <= end:
+        raise ValueError(f"{name} {first} to {last} is not a range within {begin} to {end}")
     if (first - 1) % window or last % window:
         raise ValueError(
-            f"{asked} would split a window of {window}; the whole windows around it are "
-            f"{first - (first - 1) % window} to {last + -last % window}"
+            f"{name} {first} to {last} would split a window of {window}; the whole windows "
+            f"around it are {first - (first - 1) % window} to {last + -last % window}"
         )
-    if not inside.size:
-        raise ValueError(f"the selection holds none of {asked}")
-    # A slice is a view, where a list of positions would copy.
-    return slice(inside[0], inside[-1] + 1) if np.ptp(inside) < inside.size else inside
+    return first, last
 
 
 def _sums(values: NDArray[Any], starts: NDArray[np.int64]) -> NDArray[Any]:

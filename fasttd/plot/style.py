@@ -1,0 +1,95 @@
+"""Colours and scales."""
+
+import zlib
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import Normalize, SymLogNorm
+from matplotlib.ticker import FuncFormatter, NullLocator, SymmetricalLogLocator
+
+from ..statistics.runs import Floats
+
+# Okabe and Ito's palette, and then Tol's muted one: both are made for colour-blind readers.
+_ALGORITHMS = {
+    "q_learning": "#D55E00",
+    "sarsa": "#0072B2",
+    "expected_sarsa": "#009E73",
+    "double_q": "#CC79A7",
+    "monte_carlo": "#E69F00",
+}
+_OTHERS = ("#332288", "#88CCEE", "#882255", "#999933", "#44AA99", "#AA4499", "#DDCC77")
+_DASHES = ("-", "--", "-.", (0, (6, 1, 1, 1, 1, 1)))
+_DWARFS = 8  # Values this many times the usual size would flatten the rest on a linear scale.
+
+
+def algorithm_colour(name: object) -> str:
+    """The colour depends on the name alone, so that it is the same in every picture."""
+    return _ALGORITHMS.get(str(name), _OTHERS[zlib.crc32(str(name).encode()) % len(_OTHERS)])
+
+
+def line_styles(name: str, values: "pd.Index[Any]") -> list[dict[str, Any]]:
+    """Tell apart the lines for the `values` of an axis."""
+    colours: list[Any]
+    if name == "algorithm":
+        colours = [algorithm_colour(value) for value in values]
+    elif values.dtype.kind in "iuf":
+        shades = np.linspace(0, 0.9, len(values))[values.argsort().argsort()]
+        colours = list(map(tuple, colormaps["viridis"](shades)))
+    else:
+        colours = [_OTHERS[place % len(_OTHERS)] for place in range(len(values))]
+    return [
+        {"color": colour, "linestyle": _DASHES[colours[:place].count(colour) % len(_DASHES)]}
+        for place, colour in enumerate(colours)
+    ]
+
+
+def ink_on(colour: Floats) -> str:
+    """Give black or white, whichever shows on a background of `colour`."""
+    return "black" if colour[:3] @ (0.299, 0.587, 0.114) > 0.5 else "white"
+
+
+def _log_threshold(values: Floats) -> float | None:
+    """If a few values dwarf the rest, give the size above which a scale should be logarithmic."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    if sizes.size < 3 or sizes.max() < _DWARFS * np.median(sizes):
+        return None
+    one_sided = np.nanmin(values) > 0 or np.nanmax(values) < 0
+    least = sizes.min() if one_sided else np.quantile(sizes, 0.1)
+    return float(10 ** np.floor(np.log10(max(least, sizes.max() / 1e6))))
+
+
+def colour_scale(values: Floats) -> Normalize:
+    finite = values[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
+    threshold = _log_threshold(finite)
+    if threshold is None:
+        return Normalize(low, high) if low < high else Normalize(low - 1, high + 1)
+    return SymLogNorm(threshold, 0.5, low, high)
+
+
+def plain_log_ticks(axis: Axis, threshold: float, low: float, high: float) -> None:
+    steps = (1, 2, 5) if max(-low, high) < 2000 * threshold else (1,)
+    axis.set_major_locator(SymmetricalLogLocator(base=10, linthresh=threshold, subs=steps))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}".replace("-", "−")))
+    axis.set_minor_locator(NullLocator())
+
+
+def scale_to(axes: list[Axes], values: Floats) -> str:
+    """Make y logarithmic if a few `values` dwarf the rest. Give the words to add to its label."""
+    threshold = _log_threshold(values)
+    if threshold is None:
+        return ""
+    finite = values[np.isfinite(values)]
+    low, high = finite.min(), finite.max()
+    for ax in axes:
+        ax.set_yscale("symlog", linthresh=threshold, linscale=0.5)
+        plain_log_ticks(ax.yaxis, threshold, low, high)
+        # The wide band of a few runs may cross zero, and would then claim half of the picture.
+        scale = ax.yaxis.get_transform()
+        ends = scale.transform([low, high])
+        ax.set_ylim(*scale.inverted().transform(ends + np.ptp(ends) * np.array([-0.06, 0.06])))
+    return " (log scale)"
