@@ -34,7 +34,7 @@ _HOMES = {
     "compare": "statistics.comparison",
     "summarize": "statistics.summary",
 }
-_SUBMODULES: tuple[str, ...] = ("distributions", "envs", "schedules")
+_SUBMODULES: tuple[str, ...] = ("distributions", "envs", "plot", "schedules")
 
 __all__ = ["__version__"]
 __all__ += [*_HOMES, *_SUBMODULES]
