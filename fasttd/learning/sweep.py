@@ -38,6 +38,7 @@ def sweep(
     trace_decay: Swept[float] = 0.0,
     trace: Swept[str] = "accumulating",
     planning_steps: Swept[int] = 0,
+    network: Any = None,
     target_policy: ArrayLike | Literal["greedy"] | None = None,
     behaviour_policy: ArrayLike | None = None,
     episodes: int | None = None,
@@ -71,6 +72,8 @@ def sweep(
         "step", or "episode" to play each episode with Q frozen and then learn it.
     n_step, trace_decay, trace, planning_steps
         n-step returns; λ, with "accumulating" or "replacing" traces; Dyna planning.
+    network
+        A `fasttd.Network` in place of the table. `alpha` is then its learning rate.
 
     Options
     -------
@@ -109,6 +112,7 @@ def sweep(
         trace_decay=trace_decay,
         trace=trace,
         planning_steps=planning_steps,
+        network=network,
         target_policy=target_policy,
         behaviour_policy=behaviour_policy,
         episodes=episodes,
@@ -130,6 +134,8 @@ def plan_control(env: MDP, **given: Any) -> Plan:
         name: given.pop(name) for name in ("episodes", "steps", "max_steps", "window", "record")
     }
     behaviour, target = given.pop("behaviour_policy"), given.pop("target_policy")
+    if given["network"] is None:
+        del given["network"]
     if given["temperature"] is None:
         del given["temperature"]
         if given["epsilon"] is None:
