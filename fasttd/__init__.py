@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from .exact.answers import evaluate as evaluate
     from .exact.answers import solve as solve
     from .learning.history import history as history
+    from .learning.learn_from import learn_from as learn_from
+    from .learning.policy_iteration import policy_iteration as policy_iteration
+    from .learning.predict import predict as predict
     from .learning.sweep import sweep as sweep
     from .policies import boltzmann as boltzmann
     from .policies import epsilon_greedy as epsilon_greedy
@@ -27,6 +30,9 @@ _HOMES = {
     "evaluate": "exact.answers",
     "solve": "exact.answers",
     "history": "learning.history",
+    "learn_from": "learning.learn_from",
+    "policy_iteration": "learning.policy_iteration",
+    "predict": "learning.predict",
     "sweep": "learning.sweep",
     "boltzmann": "policies",
     "epsilon_greedy": "policies",

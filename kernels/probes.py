@@ -1,6 +1,7 @@
 """Looks at a run's whole table: its distance from the exact values, and copies of it."""
 
 import math
+from collections.abc import Iterator
 
 from .block import Block
 from .estimates import Estimates
@@ -9,11 +10,16 @@ from .staging import Array, Lanes, Variable, call_address, loop, when, where
 from .workspace import Part, Workspace
 
 
+def _chunks(size: Lanes) -> Iterator[tuple[Lanes, Lanes]]:
+    """Loop over a table: each chunk's offset, and which of its entries lie inside."""
+    for offset in loop(size, step=CHUNK):
+        yield offset, offset + Lanes.positions(CHUNK) < size
+
+
 def export(table: Array, destination: Array, size: Lanes) -> None:
     """Copy a table out, with NaN at illegal actions."""
-    for offset in loop(size, step=CHUNK):
+    for offset, inside in _chunks(size):
         chunk = table.load(offset, CHUNK)
-        inside = offset + Lanes.positions(CHUNK) < size
         destination.store(offset, where(chunk == ILLEGAL, math.nan, chunk), inside)
 
 
@@ -31,9 +37,10 @@ class Probes(Part):
     def error(self, lane: Block, table: Array | None = None) -> Lanes:
         """√(Σ weight × (value - exact)²)."""
         table = table or self._estimates.as_table(lane)
-        exact, total = self.job.exact.at(self._exact[lane]), Variable(0.0, CHUNK)
-        for offset in loop(self._estimates.size, step=CHUNK):
-            weight = self.job.error_weights.load(offset, CHUNK)
+        exact, weights = (a.at(self._exact[lane]) for a in (self.job.exact, self.job.error_weights))
+        total = Variable(0.0, CHUNK)
+        for offset, inside in _chunks(self._estimates.size):
+            weight = where(inside, weights.load(offset, CHUNK), 0.0)
             gap = table.load(offset, CHUNK) - exact.load(offset, CHUNK)
             total.value += where(weight > 0, weight * gap * gap, 0.0)
         return total.value.sum().sqrt()

@@ -217,16 +217,7 @@ class MDP:
 
     @cached_property
     def _search(self) -> tuple[NDArray[np.bool_], bool]:
-        from ..kernels.reachable import mark_reachable
-
-        seen = self.start > 0
-        starts = np.flatnonzero(seen)
-        queue = np.empty(self.n_states, np.int32)
-        queue[: len(starts)] = starts
-        offsets, next_state, _, _, terminated, _ = self.outcomes
-        can_end = mark_reachable(offsets, next_state, terminated, seen, queue, len(starts))
-        seen.setflags(write=False)
-        return seen, can_end
+        return reach(self, self.legal)
 
     def _adopt(self, draft: Draft, defaults: dict[str, object]) -> Self:
         n_states, n_actions = draft.legal.shape
@@ -272,6 +263,27 @@ class MDP:
         if self.max_steps is not None:
             parts.append(f"max_steps={self.max_steps}")
         return f"<MDP: {', '.join(parts)}>"
+
+
+def require_env(env: object) -> MDP:
+    if not isinstance(env, MDP):
+        raise TypeError(f"env must be a fasttd.MDP, not {env!r:.80}; see MDP's constructors")
+    return env
+
+
+def reach(env: MDP, allowed: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], bool]:
+    """Where episodes that take only `allowed` actions can act, and whether one can terminate."""
+    from ..kernels.reachable import mark_reachable
+
+    seen = env.start > 0
+    starts = np.flatnonzero(seen)
+    queue = np.empty(env.n_states, np.int32)
+    queue[: len(starts)] = starts
+    offsets, next_state, _, _, terminated, _ = env.outcomes
+    pairs = allowed.flatten()
+    can_end = mark_reachable(offsets, next_state, terminated, pairs, seen, queue, len(starts))
+    seen.setflags(write=False)
+    return seen, can_end
 
 
 def _defaults(gamma: object, max_steps: object) -> dict[str, object]:

@@ -59,10 +59,9 @@ class Grid:
         later = self.shape[self.dims.index(name) + 1 :] if name in self.dims else ()
         return cells // math.prod(later) % len(self[name])
 
-    def describe(self, cell: int) -> list[str]:
-        """Name the swept settings of a cell."""
-        index = np.unravel_index(cell, self.shape) if self.dims else ()
-        return [f"{name}={self[name][i]!r}" for name, i in zip(self.dims, index, strict=True)]
+    def cell(self, number: int) -> dict[str, Any]:
+        """Every setting of one cell."""
+        return {name: self[name][self.positions(name, np.array(number))] for name in self.axes}
 
     def split(
         self, kind_of: Callable[[str, Any], Hashable]

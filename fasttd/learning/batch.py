@@ -97,7 +97,10 @@ class Runner:
         return arrays
 
     def _endless(self, cell: int, seed: int) -> ValueError:
-        run = ", ".join([*self.plan.grid.describe(cell), f"seed={seed}"])
+        settings = self.plan.grid.cell(cell)
+        run = ", ".join(
+            [*(f"{dim}={settings[dim]!r}" for dim in self.plan.grid.dims), f"seed={seed}"]
+        )
         return ValueError(
             f"an episode of the run with {run} has not ended after {self.plan.guard:,} steps; "
             "set max_steps to cut episodes short, or to allow longer ones"

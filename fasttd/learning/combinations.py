@@ -12,6 +12,8 @@ from .user_rule import UserRule
 NEUTRAL = {"update": "step", "n_step": 1, "trace_decay": 0.0, "planning_steps": 0}
 """The values at which these settings leave one-step learning as it is."""
 
+_BORROWED_RULES = {"double_q": "q_learning", "monte_carlo": "sarsa", "td": "sarsa"}
+
 _CLASHES = [
     ("n_step", "trace_decay", "they are two ways to look several steps ahead"),
     ("planning_steps", "n_step", "planned steps do not form a trajectory"),
@@ -41,7 +43,7 @@ def learner_of(
     algorithm = cell["algorithm"]
     averages = algorithm == "expected_sarsa" or isinstance(algorithm, UserRule)
     target = "greedy" if algorithm == "q_learning" else target_policy if averages else None
-    rule = {"double_q": "q_learning", "monte_carlo": "sarsa"}.get(algorithm, algorithm)
+    rule = _BORROWED_RULES.get(algorithm, algorithm)
     if isinstance(algorithm, UserRule):
         rule = algorithm.compiled()
     exploration = "boltzmann" if "temperature" in cell else "epsilon_greedy"
@@ -58,6 +60,11 @@ def learner_of(
         "planning": _uses(cell, "planning_steps"),
         "state_values": "initial_v" in cell,
     }
+
+
+def needs_action(algorithm: str | UserRule) -> bool:
+    rule = algorithm if isinstance(algorithm, UserRule) else RULES.get(algorithm)
+    return rule is not None and rule.needs_action
 
 
 def waits_for_episode(cell: Mapping[str, Any]) -> str | None:
@@ -90,8 +97,7 @@ def _uses(cell: Mapping[str, Any], feature: str) -> bool:
         return bool(cell.get(feature, NEUTRAL[feature]) != NEUTRAL[feature])
     algorithm = cell["algorithm"]
     if feature == "next_action":
-        rule = algorithm if isinstance(algorithm, UserRule) else RULES.get(algorithm)
-        return rule is not None and rule.needs_action
+        return needs_action(algorithm)
     return bool(algorithm == feature)
 
 

@@ -41,10 +41,10 @@ class Experiment:
         env: MDP,
         *,
         episodes: object,
-        steps: object,
+        steps: object = None,
         max_steps: object,
-        window: object,
-        record: Any,
+        window: object = None,
+        record: Any = (),
         recordable: Sequence[str] = CONTROL_RECORDS,
     ) -> Self:
         if (episodes is None) == (steps is None):

@@ -12,7 +12,7 @@ from ..kernels.job import MAX_LANES, Job, Status, Variant
 from ..kernels.row import MAX_VECTOR_ACTIONS
 from ..kernels.staging import Program, vector_width
 
-Kernels = Callable[[Variant], Program[Job]]
+Kernels = Callable[[Variant], Program[Any]]
 
 _FEWEST_FOR_VECTORS = 3
 _FEWEST_TO_OVERLAP = 16
@@ -31,6 +31,10 @@ class Layout(NamedTuple):
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def read_threads(threads: object) -> int:
+    return usable_cores() if threads is None else checks.whole("threads", threads, high=4096)
 
 
 def lay_out(

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..environment.mdp import reach
+from ..policies import shares
 from .jobs import padded
 from .plan import Plan
 
@@ -24,9 +26,11 @@ class Measures:
         self._regrets = []
         if "q_error" in record or "rms_error" in record:
             exact, counted = self._exact_q() if "q_error" in record else self._exact_v()
+            table_axes = (-2, -1) if "q_error" in record else -1
+            weights = counted / counted.sum(table_axes, keepdims=True)
             self._error = {
                 "exact": padded(np.where(counted, exact, 0)),
-                "error_weights": padded(counted / counted.sum()),
+                "error_weights": padded(np.broadcast_to(weights, exact.shape)),
             }
         if "regret" in record:
             from ..exact.regret import GreedyRegret
@@ -105,4 +109,11 @@ class Measures:
         return exact, env.legal & env.reachable[:, None]
 
     def _exact_v(self) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        raise NotImplementedError
+        from ..exact.answers import evaluate
+
+        env, grid, given = self._plan.env, self._plan.grid, self._plan.behaviour_policy
+        assert given is not None
+        epsilon = np.array(grid["epsilon"])[:, None, None]
+        policies = (1 - epsilon) * given.entries + epsilon * shares(env.legal)
+        exact = np.array([evaluate(env, policies, gamma).v.values for gamma in grid["gamma"]])
+        return exact, np.array([reach(env, policy > 0)[0] for policy in policies])

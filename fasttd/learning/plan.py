@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import checks
-from ..environment.mdp import MDP
+from ..environment.mdp import MDP, reach
 from .axes import Grid
 from .combinations import kind_of, refuse_clashes, waits_for_episode
 from .experiment import Experiment
@@ -43,12 +43,23 @@ class Plan:
             refuse_clashes(example)
             if (setting := waits_for_episode(example)) and self.experiment.max_steps is None:
                 raise ValueError(f"{setting} needs max_steps: a frozen policy can loop for ever")
+        self._refuse_endless_policy()
         algorithms = self.grid["algorithm"]
         averages = any(isinstance(a, UserRule) or a == "expected_sarsa" for a in algorithms)
         if self.target_policy is not None and not averages:
             raise ValueError(
                 f"target_policy does not combine with algorithm={algorithms[0]!r}: only "
                 "expected_sarsa and rules of your own average over a policy"
+            )
+
+    def _refuse_endless_policy(self) -> None:
+        policy, experiment = self.behaviour_policy, self.experiment
+        if policy is None or experiment.unit == "step" or experiment.max_steps is not None:
+            return
+        if 0 in self.grid["epsilon"] and not reach(self.env, policy.entries > 0)[1]:
+            raise ValueError(
+                f"episodes={experiment.budget} can never be reached, as the policy ends no "
+                "episode; set max_steps, or an epsilon above 0"
             )
 
     def groups(self) -> list[Group]:

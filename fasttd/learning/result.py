@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .. import checks
 from ..version import __version__
+from .experiment import Output
 from .plan import Plan
 from .rounding_index import RoundingIndex
 
@@ -27,12 +28,17 @@ def refuse_if_too_large(plan: Plan, n_seeds: int) -> None:
     )
 
 
-def label(plan: Plan, seeds: NDArray[np.int64], arrays: Mapping[str, Any]) -> xr.Dataset:
+def label(
+    plan: Plan,
+    seeds: NDArray[np.int64],
+    arrays: Mapping[str, Any],
+    outputs: Mapping[str, Output] | None = None,
+) -> xr.Dataset:
     """`arrays` holds each output as (cell, seed, ...), in NumPy or in Dask."""
     grid, experiment = plan.grid, plan.experiment
     variables = {
         name: ((*grid.dims, "seed", *dims), arrays[name].reshape(*grid.shape, len(seeds), *shape))
-        for name, (dims, shape, _) in experiment.outputs(plan.env).items()
+        for name, (dims, shape, _) in (outputs or experiment.outputs(plan.env)).items()
     }
     used = {dim for dims, _ in variables.values() for dim in dims}
     coords = {

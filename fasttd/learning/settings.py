@@ -72,12 +72,17 @@ READERS: dict[str, Reader] = {
 """The settings that can be swept, in the order of a result's dimensions."""
 
 
-def read_grid(env: MDP, given: Mapping[str, Any], parameters: Mapping[str, Any]) -> Grid:
+def read_grid(
+    env: MDP,
+    given: Mapping[str, Any],
+    parameters: Mapping[str, Any],
+    readers: Mapping[str, Reader] = READERS,
+) -> Grid:
     """`given` holds settings of READERS, and `parameters` those of users' rules."""
     given = {**given, "gamma": env.gamma if given["gamma"] is None else given["gamma"]}
     axes = {
         name: _initial_table(env, name, given[name]) or read_axis(name, given[name], read)
-        for name, read in READERS.items()
+        for name, read in readers.items()
         if name in given
     }
     return Grid(axes | _rule_parameters(axes["algorithm"].values, parameters))

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
 from ..distributions import Distribution
-from ..environment.mdp import MDP
+from ..environment.mdp import MDP, require_env
 from ..schedules import Schedule
 from .batch import Runner
 from .experiment import Experiment
-from .layout import usable_cores
+from .layout import read_threads
 from .plan import Plan
 from .result import label, refuse_if_too_large
 from .settings import Table, read_grid, read_policy, read_seeds
@@ -127,8 +127,7 @@ def sweep(
 
 def plan_control(env: MDP, **given: Any) -> Plan:
     """Check the arguments of `sweep` that decide what the runs do. Its defaults apply."""
-    if not isinstance(env, MDP):
-        raise TypeError(f"env must be a fasttd.MDP, not {env!r:.80}; see MDP's constructors")
+    require_env(env)
     given = _DEFAULTS | given
     limits = {
         name: given.pop(name) for name in ("episodes", "steps", "max_steps", "window", "record")
@@ -155,7 +154,7 @@ def plan_control(env: MDP, **given: Any) -> Plan:
 
 def carry_out(plan: Plan, seeds: object, threads: object, progress: object) -> xr.Dataset:
     chosen = read_seeds(seeds)
-    threads = usable_cores() if threads is None else checks.whole("threads", threads, high=4096)
+    threads = read_threads(threads)
     if not isinstance(progress, bool | np.bool_ | None):
         raise TypeError(f"progress must be True or False, not {progress!r}")
     refuse_if_too_large(plan, len(chosen))

@@ -1,0 +1,142 @@
+"""Generalised policy iteration: evaluate by temporal differences, then improve greedily."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike, NDArray
+
+from .. import checks
+from ..environment.mdp import MDP, require_env
+from ..exact.model import action_values, model_of
+from ..policies import shares
+from ..schedules import Schedule
+from .axes import Axis, Grid
+from .batch import Arrays, Runner
+from .experiment import Experiment, Output
+from .layout import read_threads
+from .plan import Plan
+from .predict import PREDICTION_READERS
+from .result import label
+from .settings import Table, read_grid, read_policy, read_seeds
+from .sweep import Swept
+
+_ALGORITHMS = ("td", "sarsa", "expected_sarsa", "monte_carlo")
+
+
+def policy_iteration(
+    env: MDP,
+    policy: ArrayLike | None = None,
+    *,
+    algorithm: Swept[str] = "td",
+    alpha: Swept[float | Schedule] = 0.1,
+    epsilon: Swept[float] = 0.1,
+    gamma: Swept[float] | None = None,
+    n_step: Swept[int] = 1,
+    trace_decay: Swept[float] = 0.0,
+    episodes: int,
+    max_steps: int | None = None,
+    max_rounds: int = 100,
+    margin: float = 0.0,
+    seeds: int | Sequence[int] | NDArray[np.integer] = 1,
+    threads: int | None = None,
+) -> xr.Dataset:
+    """Improve `policy`, by default the uniform one, until a round leaves it as it was.
+
+    A round follows the ε-soft policy for `episodes`, carrying on from the last round's values, and
+    then acts greedily on `q`. "td" learns V and looks one step ahead through the model; "sarsa",
+    "expected_sarsa" and "monte_carlo" learn Q without one. A state keeps its actions unless another
+    is better by more than `margin`, which can be set above the noise where actions are nearly tied.
+
+    Each run gives its `policy`, the last `q`, its number of `rounds`, and whether it `converged`
+    within `max_rounds` or `diverged`.
+
+    >>> import fasttd as td
+    >>> result = policy_iteration(td.envs.slippery_corridor(), episodes=200, max_steps=100, seeds=5)
+    >>> bool(result.converged.all())
+    True
+    """
+    settings = {"algorithm": algorithm, "alpha": alpha, "epsilon": epsilon, "gamma": gamma}
+    settings |= {"n_step": n_step, "trace_decay": trace_decay}
+    readers = dict(PREDICTION_READERS, algorithm=partial(checks.choice, options=_ALGORITHMS))
+    grid = read_grid(require_env(env), settings, {}, readers)
+    experiment = Experiment.read(env, episodes=episodes, max_steps=max_steps)
+    if experiment.max_steps is None:
+        raise ValueError("policy_iteration needs max_steps: a policy on the way can loop for ever")
+    first = read_policy(env, "policy", shares(env.legal) if policy is None else policy)
+    plan, chosen = Plan(env, grid, experiment, first), read_seeds(seeds)
+    max_rounds, margin = checks.whole("max_rounds", max_rounds), checks.number("margin", margin, 0)
+    n_runs = grid.size * len(chosen)
+    checks.fits_in_memory(f"{n_runs:,} runs", 100 * n_runs * env.legal.size, "use fewer seeds")
+
+    iterate = partial(_iterate, plan, chosen, first, max_rounds, margin, read_threads(threads))
+    cells = [iterate(cell) for cell in range(grid.size)]
+    arrays = {name: np.stack([cell[name] for cell in cells]) for name in cells[0]}
+    outputs = {
+        name: Output(("state", "action")[: array.ndim - 2], array.shape[2:], array.dtype.type)
+        for name, array in arrays.items()
+    }
+    return label(plan, chosen, arrays, outputs).drop_vars("window")
+
+
+def _iterate(
+    plan: Plan,
+    seeds: NDArray[np.int64],
+    first: Table,
+    max_rounds: int,
+    margin: float,
+    threads: int,
+    cell: int,
+) -> Arrays:
+    """Take one cell's runs through their rounds together, dropping each as it settles."""
+    env, settings = plan.env, plan.grid.cell(cell)
+    learned = "v" if settings["algorithm"] == "td" else "q"
+    policy = np.repeat(first.entries[None], len(seeds), axis=0)
+    q, rounds = np.zeros(policy.shape), np.zeros(len(seeds), np.int64)
+    values = np.zeros(policy.shape[:2] if learned == "v" else policy.shape)
+    diverged, active = np.zeros(len(seeds), bool), np.arange(len(seeds))
+    experiment = replace(plan.experiment, record=(learned,))
+    for number in range(max_rounds):
+        fixed = settings | {"trace": "accumulating", f"initial_{learned}": Table(values[active])}
+        grid = Grid({name: Axis([value], swept=False) for name, value in fixed.items()})
+        evaluation = Plan(env, grid, experiment, Table(policy[active]), round=number)
+        found = Runner(evaluation).run(range(1), seeds[active], threads)
+        values[active], diverged[active] = found[learned][0], found["diverged"][0]
+        q[active] = (
+            _look_ahead(env, settings["gamma"], values[active])
+            if learned == "v"
+            else values[active]
+        )
+        rounds[active] += 1
+        improved = _improved(policy[active], q[active], margin)
+        changed = (improved != policy[active]).any((1, 2))
+        policy[active] = improved
+        if not (active := active[changed]).size:
+            break
+    converged = ~diverged
+    converged[active] = False
+    return {
+        "policy": policy,
+        "q": q,
+        "rounds": rounds,
+        "converged": converged,
+        "diverged": diverged,
+    }
+
+
+def _look_ahead(env: MDP, gamma: float, v: NDArray[np.float64]) -> NDArray[np.float64]:
+    """q(s, a) = E[r + γ v(s')]."""
+    model, cells = model_of(env, gamma)
+    q = np.zeros((len(v), env.legal.size))
+    q[:, cells] = action_values(model, v)
+    return np.where(env.legal, q.reshape(-1, *env.legal.shape), np.nan)
+
+
+def _improved(policy: NDArray[Any], q: NDArray[Any], margin: float) -> NDArray[np.float64]:
+    """Turn greedy in each state where some action in use is beaten by more than `margin`."""
+    best = np.fmax.reduce(q, axis=-1, keepdims=True)
+    beaten = ((policy > 0) & (q < best - margin)).any(-1, keepdims=True)
+    return np.where(beaten, shares(q == best), policy)
