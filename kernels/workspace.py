@@ -33,8 +33,8 @@ class Part:
 class Workspace:
     """Live runs fill the lowest lanes. A lane takes the next run from the queue when its own ends.
 
-    The lanes that pad the last block keep stepping, so whatever they index must be valid, and
-    whatever writes to memory must be masked by `alive` or by something stricter.
+    The lanes that pad the last block keep stepping, from fields that are all 0. Whatever they
+    index must be valid, and whatever writes to memory must be masked by `alive` or more strictly.
     """
 
     def __init__(self, variant: Variant, job: Job) -> None:
@@ -150,8 +150,7 @@ class Workspace:
         self.n_live.value -= 1
         last = self.lane(self.n_live.value)
         for field in self._fields:
-            field[lane] = field[last]
-        self.alive[last] = 0
+            field[lane], field[last] = field[last], 0
 
 
 def _locate(path: tuple[str, ...]) -> tuple[int, Code]:
