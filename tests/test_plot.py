@@ -222,3 +222,9 @@ def test_policy_of_a_learned_table():
     assert "ends" in td.plot.policy(result.q.sel(seed=1, alpha=0.5), env).get_xlabel()
     with pytest.raises(ValueError, match="all 3 of env's states"):
         td.plot.policy(result.isel(state=[0, 1]), env)
+
+
+def test_a_batch_of_evaluated_policies_has_a_panel_each():
+    env = td.envs.slippery_corridor(3, slip=0, gamma=0.5)
+    left, right = td.plot.policy(td.evaluate(env, [[0, 0, 0], [1, 1, 1]]), env)
+    assert [ax.images[0].get_array()[0, 0] for ax in (left, right)] == pytest.approx([-2, -1.5])

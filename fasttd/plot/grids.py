@@ -41,7 +41,7 @@ def policy(result: Result, env: MDP, *, ax: AxesLike | None = None) -> AxesLike:
     facets = {str(dim): pd.Index(values[dim].to_numpy()) for dim in values.dims[:-1]}
     rows, columns = env.grid.shape
     cell = min(0.7, 9 / columns, 7 / rows)
-    size = (max(columns * cell, 3) + 1, rows * cell + 0.8)
+    size = (max(columns * cell, 3) + 1, rows * cell + 1.4)
     panels = Panels(facets, ax, size, maps=True)
 
     shown = np.where(env.reachable, read(values.variable), np.nan)
@@ -60,7 +60,8 @@ def policy(result: Result, env: MDP, *, ax: AxesLike | None = None) -> AxesLike:
             caption = _draw_path(panel, env.grid, greedy_path(env, table))
         captions.append(caption)
     panels.colour_bar(image, "Value")
-    panels.label(fixed_settings(values.to_dataset(name="v")), "")
+    kind = "Exact values" if "start_value" in data else ""
+    panels.label(fixed_settings(values.to_dataset(name="v")), kind)
     for panel, caption in zip(panels.axes, captions, strict=True):
         panel.set_xlabel(caption, size=9)
     return panels.returned()
@@ -84,7 +85,7 @@ def _tables(data: xr.Dataset, env: MDP) -> tuple[xr.DataArray, xr.DataArray | No
         if flag in data:
             values = values.where(data[flag] == sound)
     # Without discounting, an action that never ends can tie with the best; `policy` avoids it.
-    return values, data.get("policy", data.get("q"))
+    return values, data["policy"] if "policy" in data.data_vars else data.get("q")
 
 
 def _cell_points(ax: Axes, grid: Grid) -> float:

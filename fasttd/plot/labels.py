@@ -18,6 +18,7 @@ _ALGORITHMS = {
     "expected_sarsa": "Expected SARSA",
     "double_q": "Double Q-learning",
     "monte_carlo": "Monte Carlo",
+    "td": "TD",
 }
 _MEASURES = {
     "returns": "Return",

@@ -53,10 +53,10 @@ def mark_lost(ax: Axes, x: Any, mean: Floats, line: Line, row: int) -> None:
     }
     for label, (lost, marker, edge) in kinds.items():
         if lost.any():
-            height = np.full(lost.sum(), abs(edge - 0.025 * (row % 8 + 1)))
+            height = np.full(lost.sum(), abs(edge - 0.025 * (row % 8)))
             look: dict[str, Any] = {"marker": marker, "markersize": 5, "linestyle": "none"}
-            along_edge = ax.get_xaxis_transform()
-            ax.plot(x[lost], height, color=line.look["color"], transform=along_edge, **look)
+            on_edge: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False}
+            ax.plot(x[lost], height, color=line.look["color"], **on_edge, **look)
             note(ax, label, **look)
 
 

@@ -20,6 +20,7 @@ AxesLike = Axes | NDArray[Any]
 _MAX_COUNT = 60
 _MAX_COLUMNS = 5
 _ALWAYS_NAMED = ("algorithm", "alpha", "epsilon", "temperature", "seed")
+_LEAST_INCHES = 3.2
 _INCHES_PER_LETTER = 0.075
 
 
@@ -56,9 +57,11 @@ class Panels:
         """Put what the panels have in common above them, and the rest above each."""
         shared = self.own_figure and len(self.axes) > 1
         figure = self.axes[0].figure
-        common = {name: fixed[name] for name in _ALWAYS_NAMED if name in fixed}
+        single = {name: values[0] for name, values in self.facets.items() if len(values) == 1}
+        known = {**fixed, **single}
+        common = {name: known[name] for name in (*_ALWAYS_NAMED, *single) if name in known}
         for ax, place in self:
-            own = {name: self.facets[name][i] for name, i in place.items()}
+            own = {name: self.facets[name][i] for name, i in place.items() if name not in single}
             lines = [labels.setting(own)] if shared else [labels.setting(common | own), caption]
             ax.set_title(_wrapped(lines, ax.bbox.width / figure.dpi), size=10)
             if not shared:
@@ -113,6 +116,7 @@ class Panels:
             columns = math.ceil(math.sqrt(count))
         rows = math.ceil(count / columns)
         shrink = 1 if count == 1 else 0.65 if max(rows, columns) <= 3 else 0.5
+        shrink = min(1, max(shrink, _LEAST_INCHES / size[0]))
         _, grid = plt.subplots(
             rows,
             columns,

@@ -1,6 +1,7 @@
 """The score of each setting, against one axis or two."""
 
 import math
+import textwrap
 from collections.abc import Iterable
 from typing import Any
 
@@ -109,7 +110,7 @@ def heatmap(
     sign = 1 if runs.higher_is_better(maximize) else -1
     facets = runs.axes
     (columns, across), (rows, up) = _ordered(facets.pop(x)), _ordered(facets.pop(y))
-    size = (min(4.5 + 0.3 * len(columns), 9), min(3 + 0.2 * len(rows), 6))
+    size = (min(4.5 + 0.3 * len(columns), 9), min(3.6 + 0.15 * len(rows), 6))
     panels = Panels(facets, ax, size)
     means = _estimates(runs, 0.95)[0].isel({x: across, y: up}).transpose(..., y, x)
     norm = style.colour_scale(means.to_numpy())
@@ -171,10 +172,13 @@ def _name_places(axis: Axis, values: "pd.Index[Any]") -> None:
     """Label places 0, 1, ... with as many of `values` as there is room for."""
     places = range(0, len(values), math.ceil(len(values) / 20))
     names = [labels.value_name(str(values.name), values[place]) for place in places]
+    room = int(11 * axis.axes.bbox.width / axis.figure.dpi / len(names)) - 1  # In letters.
+    if axis is axis.axes.xaxis and max(map(len, names)) > room:
+        if room >= 12:
+            names = [textwrap.fill(name, room, break_long_words=False) for name in names]
+        else:
+            axis.set_tick_params(labelrotation=90)
     axis.set_ticks(places, names, size=9)
-    inches = axis.axes.bbox.width / axis.figure.dpi
-    if axis is axis.axes.xaxis and len(names) * (max(map(len, names)) + 1) > 10 * inches:
-        axis.set_tick_params(labelrotation=90 if max(map(len, names)) < 8 else 30)
 
 
 def _write_cells(ax: Axes, cells: Floats, colours: Floats) -> None:

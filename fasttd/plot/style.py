@@ -20,6 +20,7 @@ _ALGORITHMS = {
     "expected_sarsa": "#009E73",
     "double_q": "#CC79A7",
     "monte_carlo": "#E69F00",
+    "td": "#56B4E9",
 }
 _OTHERS = ("#332288", "#88CCEE", "#882255", "#999933", "#44AA99", "#AA4499", "#DDCC77")
 _DASHES = ("-", "--", "-.", (0, (6, 1, 1, 1, 1, 1)))

@@ -1,0 +1,58 @@
+"""`python -m fasttd solve`."""
+
+from argparse import Namespace
+
+import numpy as np
+import pandas as pd
+
+import fasttd as td
+
+from ..environment.named import environment_from
+from ..environment.path import draw_path, greedy_path
+from . import files
+
+_OPTIONS = ("gamma", "epsilon", "horizon", "method", "tolerance")
+_MAX_SIDE = 30
+_MAX_ROWS = 40
+
+
+def run(arguments: Namespace) -> None:
+    env = environment_from(arguments.env)
+    if arguments.plot is not None and env.grid is None:
+        raise ValueError(f"--plot draws grid worlds, and {arguments.env} is not one")
+    files.check_outputs(arguments)
+    given = {name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None}
+    solution = td.solve(env, **given)
+    if arguments.out is not None:
+        files.save_result(solution, arguments.out)
+
+    terms = [f"gamma={given.get('gamma', env.gamma):.12g}"]
+    terms += [f"{name}={given[name]:.12g}" for name in ("epsilon", "horizon") if name in given]
+    if env.max_steps is not None and "horizon" not in given:
+        terms.append(f"no step limit; --horizon {env.max_steps} applies the problem's own")
+    print(f"Start value: {float(solution['start_value']):.8g} ({', '.join(terms)})")
+    values = solution["v"].to_numpy().round(12) + 0  # Adding zero turns -0 into 0.
+    actions = env.coords["action"][solution["policy"].to_numpy().argmax(axis=1)]
+    # With a horizon, the best action changes as the steps run out.
+    action = "first action" if "horizon" in given else "action"
+    if env.grid is None or max(env.grid.shape) > _MAX_SIDE:
+        table = {"state": env.coords["state"], "value": values, action: actions}
+        print(f"\n{_listing(pd.DataFrame(table)[env.reachable])}")
+    else:
+        for title, cells in {
+            "Value": np.char.mod("%.4g", values),
+            f"Best {action}": actions,
+        }.items():
+            cells = np.where(env.reachable, cells.astype(str), env.grid.letters)
+            rows = pd.DataFrame(cells.reshape(env.grid.shape)).to_string(index=False, header=False)
+            print(f"\n{title}\n{rows}")
+        if env.can_end and "horizon" not in given:
+            print(f"\nGreedy path\n{draw_path(env, greedy_path(env, solution['policy']))}")
+    if arguments.plot is not None:
+        files.save_picture(td.plot.policy(solution, env), arguments.plot)
+
+
+def _listing(table: pd.DataFrame) -> str:
+    more = len(table) - _MAX_ROWS
+    rest = f"\n... and {more:,} more; --out writes them all" if more > 0 else ""
+    return table.head(_MAX_ROWS).to_string(index=False, float_format="{:.6g}".format) + rest

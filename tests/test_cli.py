@@ -1,0 +1,205 @@
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import xarray as xr
+from distributed import LocalCluster
+from numba.core.compiler_lock import global_compiler_lock
+
+import fasttd as td
+from fasttd.cli import sweep as command
+from fasttd.cli.arguments import parser
+from fasttd.cli.main import main
+
+CLIFF = td.envs.cliff_walking()
+SWEEP = "sweep cliff_walking --episodes 500 --seeds 200"
+ALONG_THE_EDGE = "> > > > > > > > > > > v\n^ C C C C C C C C C C G\nends after 13 steps"
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Run a command in an empty folder, and give what it prints."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "40")
+
+    def run(words, *more, status=0):
+        assert main([*words.split(), *more]) == status
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return run
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """Note the arguments of `td.sweep`, and stop there."""
+    noted = []
+
+    def sweep(env, **arguments):
+        noted.append(arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(td, "sweep", sweep, raising=False)
+    return noted
+
+
+def test_help_imports_no_slow_library_and_names_every_problem():
+    words = [sys.executable, "-X", "importtime", "-m", "fasttd", "sweep", "--help"]
+    done = subprocess.run(words, capture_output=True, text=True, check=True)
+    assert "numpy" not in done.stderr
+    assert all(name in done.stdout for name in td.envs.__all__)
+
+
+def test_sweep_prints_draws_and_saves_what_the_library_gives(run, tmp_path):
+    printed = run(f"{SWEEP} --alpha 0.1 0.5 --score 101 500 --out r.nc --plot curves.svg")
+    expected = td.sweep(CLIFF, alpha=[0.1, 0.5], episodes=500, seeds=200)
+    xr.testing.assert_identical(xr.load_dataset("r.nc"), expected)
+    row = re.search(r"^0.5 +(\S+) +\[(\S+), (\S+)\]$", printed, re.MULTILINE).groups()
+    summary = td.summarize(expected, episodes=slice(101, 500)).loc[0.5]
+    np.testing.assert_allclose(np.array(row, float), summary[:3], atol=0.05)
+    assert ALONG_THE_EDGE in printed
+    assert f"{int(expected.lengths.sum()):,} steps in" in printed
+    assert "best ε-greedy policy" in (tmp_path / "curves.svg").read_text(encoding="utf-8")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["curves.svg", "r.nc"]
+
+
+def test_saving_memory_changes_nothing_that_is_printed(run, monkeypatch):
+    words = "sweep cliff_walking --episodes 60 --seeds 200 --alpha 0.1 0.5 --score 21 60"
+    whole = run(words, "--out", "r.nc")
+    monkeypatch.setattr(command, "_TABLE_VALUES", 0)
+    assert run(words).splitlines()[:-1] == whole.splitlines()[:-1]
+
+
+def test_of_many_settings_only_the_best_has_its_path_drawn(run):
+    alphas = [f"{0.01 * place:g}" for place in range(1, 13)]
+    printed = run("sweep cliff_walking --episodes 30 --seeds 50 --alpha 0.9", *alphas)
+    assert re.findall(r"^alpha=\S+$", printed, re.MULTILINE) == ["alpha=0.9"]
+
+
+def test_runs_that_were_cut_short_are_counted(run):
+    printed = run("sweep cliff_walking --episodes 3 --seeds 200 --max-steps 5 --measure lengths")
+    assert re.search(r"runs cut short\n5.00 +\[5.00, 5.00\] +200\n", printed)
+
+
+def test_the_speed_leaves_out_compiling(run, monkeypatch):
+    real, clock = td.sweep, [0.0]
+
+    def sweep(env, **arguments):
+        result = real(env, **arguments)
+        with global_compiler_lock:
+            clock[0] += 100
+        clock[0] += 2
+        return result
+
+    monkeypatch.setattr(td, "sweep", sweep)
+    monkeypatch.setattr(command, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr("numba.core.event.timer", lambda: clock[0])
+    assert " steps in 2 s, not counting compiling" in run(SWEEP)
+
+
+def test_every_setting_reaches_the_library(run, calls):
+    words = (
+        "sweep dyna_maze --steps 1e3 --algorithm sarsa --algorithm double_q --temperature 2 "
+        "--gamma 0.9 --update step episode --n-step 1 4 --trace-decay 0.5 --trace replacing "
+        "--planning-steps 5 --target-policy greedy --max-steps 9 --threads 1 --window 10 "
+        "--record visits --measure regret --initial-q -1 normal(0,2) --alpha"
+    )
+    assert run(words, "linear(1, 0.1, over=200, by=step)", status=130) == "fasttd: interrupted\n"
+    assert calls == [
+        {"steps": 1000, "algorithm": ["sarsa", "double_q"], "temperature": 2, "gamma": 0.9}
+        | {"update": ["step", "episode"], "n_step": [1, 4], "trace_decay": 0.5, "seeds": 100}
+        | {"trace": "replacing", "planning_steps": 5, "target_policy": "greedy", "max_steps": 9}
+        | {"threads": 1, "window": 10, "record": ["visits", "regret", "q"]}
+        | {"initial_q": [-1, td.distributions.normal(0, 2)]}
+        | {"alpha": td.schedules.linear(1, 0.1, 200, by="step")}
+    ]
+
+
+def test_the_store_and_a_client_of_the_scheduler_reach_the_library(run, calls):
+    loopback = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, processes=False, **loopback) as cluster:
+        run(f"{SWEEP} --store kept --scheduler {cluster.scheduler_address}", status=130)
+    assert calls[0]["store"].name == "kept"
+    assert calls[0]["executor"].status == "closed"
+    assert calls[0]["record"] == ["returns", "lengths"]
+
+
+def test_the_examples_in_the_help_parse():
+    helps = [each.description for each in parser()._subparsers._group_actions[0].choices.values()]
+    examples = re.findall(r"python -m fasttd (.*)", "\n".join(helps).replace("\\\n", ""))
+    commands = [parser().parse_args(example.split()).command for example in examples]
+    assert commands == ["sweep", "sweep", "solve", "solve"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "required: command"),
+        ("sweep cliff_walking", "--episodes --steps is required"),
+        ("sweep cliff --episodes 5", "'cliff' is not a map file"),
+        (f"{SWEEP} --alpha 0.1,0.5", "--alpha: '0.1,0.5' is not a number; put spaces"),
+        (f"{SWEEP} --n-step 1.5", "--n-step: '1.5' is not a whole number"),
+        (f"{SWEEP} --seeds 0", "--seeds must be at least 1, not 0"),
+        (f"{SWEEP} --alpha print(1)", "call of one of exponential"),
+        (f"{SWEEP} --alpha linear(1,0", "--alpha 'linear(1,0': '(' was never closed"),
+        (f"{SWEEP} --alpha linear(1,0,x)", "over must be a whole number, not 'x'"),
+        (f"{SWEEP} --score 1 501", "--score 1 to 501 is not a range"),
+        (f"{SWEEP} --score 5 500 --window 10", "would split a window"),
+        (f"{SWEEP} --window 7", "--window 7 must divide"),
+        (f"{SWEEP} --measure rewards", "needs --steps"),
+        (f"{SWEEP} --out missing/r.nc", "cannot write --out missing/r.nc: No such file"),
+        (f"{SWEEP} --out .", "not a writable file"),
+        (f"{SWEEP} --out missing/", "not a writable file"),
+        (f"{SWEEP} --out a.png --plot ./a.png", "would overwrite --out"),
+        (f"{SWEEP} --plot curves", "must end in one of"),
+        (f"{SWEEP} --plot a.png --alpha {' '.join(str(i / 99) for i in range(61))}", "61 lines"),
+        ("solve gambler --plot a.png", "not one"),
+        ("solve gambler --gamma 2", "gamma must be"),
+    ],
+)
+def test_a_mistake_is_one_line_before_any_work(run, calls, tmp_path, words, message):
+    printed = run(words, status=2)
+    assert message in printed
+    assert printed.count("\n") == 1
+    assert not calls
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_librarys_errors_are_one_line(run):
+    assert re.fullmatch(
+        r"fasttd: error: alpha\[1\] .* 7.0\n", run(f"{SWEEP} --alpha 1 7", status=2)
+    )
+
+
+def test_a_failed_write_keeps_the_old_file(run, monkeypatch, tmp_path):
+    def fill_the_disk(_, path, **options):
+        path.write_text("half")
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "r.nc").write_text("old")
+    monkeypatch.setattr(xr.Dataset, "to_netcdf", fill_the_disk)
+    assert "--out r.nc: No space left" in run("solve cliff_walking --out r.nc", status=2)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_solve_a_grid_world(run, tmp_path):
+    printed = run("solve cliff_walking --out s.nc --plot policy.PNG")
+    assert printed.startswith("Start value: -13 (gamma=1)")
+    assert ALONG_THE_EDGE in printed
+    assert xr.load_dataset("s.nc").start_value == -13
+    assert (tmp_path / "policy.PNG").read_bytes().startswith(b"\x89PNG")
+    assert run("solve cliff_walking --epsilon 0.1").startswith("Start value: -20.707")
+
+
+def test_solve_a_map_file_and_leave_it_alone(run, tmp_path):
+    (tmp_path / "map.txt").write_text("S . G\n")
+    assert run("solve map.txt --gamma 0.5").startswith("Start value: -1.5 ")
+    assert "would overwrite the map" in run("solve map.txt --out map.txt", status=2)
+
+
+def test_solve_lists_the_states_of_any_other_problem(run):
+    printed = run("solve gambler")
+    assert re.search(r"^ +25 +0.16 +25$", printed, re.MULTILINE)
+    assert "and 59 more" in printed
