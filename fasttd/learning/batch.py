@@ -1,5 +1,8 @@
-"""Run a batch: a range of a plan's cells, each with the same seeds."""
+"""Run a batch: some of a plan's cells, each with the same seeds."""
 
+import math
+import threading
+import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -10,7 +13,7 @@ from numpy.typing import NDArray
 from ..kernels.episodes import learner
 from ..kernels.job import Status
 from ..kernels.slots import aligned_zeros
-from .jobs import Job, Jobs
+from .jobs import Cells, Job, Jobs
 from .layout import Kernels, Layout, lay_out
 from .measures import Measures
 from .plan import Plan
@@ -20,6 +23,7 @@ from .user_rule import UserRule
 Arrays = dict[str, NDArray[Any]]
 
 _KERNEL_NAMES = {"q": "values", "v": "values", "q_error": "error", "rms_error": "error"}
+_PAST_EVERY_RUN = 2**62
 
 
 class Runner:
@@ -28,19 +32,23 @@ class Runner:
     def __init__(self, plan: Plan, kernels: Kernels = learner) -> None:
         self.plan, self._kernels = plan, kernels
         self._measures, self._jobs = Measures(plan), Jobs(plan)
+        self._compiling = threading.Lock()  # Or each thread would compile a kernel of its own.
 
     def run(
         self,
-        cells: range,
+        cells: range | Cells,
         seeds: NDArray[np.int64],
         threads: int = 1,
         report: Callable[[int], None] = lambda done: None,
         extra: Mapping[str, Any] = {},
+        patience: float = math.inf,
     ) -> Arrays:
         """Give each output as (cell, seed, ...). `extra` holds further arguments of the kernel.
 
         `report` is told, every so often, how many episodes or steps are done. It may raise to stop.
+        No run begins after `patience` seconds, and those left out have a `total_steps` of 0.
         """
+        cells = np.arange(cells.start, cells.stop) if isinstance(cells, range) else cells
         outputs = self.plan.experiment.outputs(self.plan.env)
         arrays: Arrays = {
             name: np.zeros((len(cells), len(seeds), *shape), float if dtype is np.float64 else int)
@@ -52,20 +60,27 @@ class Runner:
         }
         shared = self._measures.for_kernel(shared) | {"seeds": seeds, "n_seeds": len(seeds)}
         calls, statuses = [], []
-        jobs = list(self._jobs.within(cells))
+        with self._compiling:
+            jobs = list(self._jobs.within(cells))
         for job in jobs:
             settings = job.arguments["settings"]
-            settings["first_row"] = (job.cells - cells.start) * len(seeds)
+            settings["first_row"] = np.searchsorted(cells, job.cells) * len(seeds)
             settings["exact"] = self._measures.exact_offsets(job.cells)
             job.arguments.update(shared, **extra, settings=settings.view(np.int64), stop=stop)
             job.arguments["queue"] = aligned_zeros(1, 8)
-            layout = lay_out(self._kernels, job.variant, job.arguments, threads, len(jobs))
+            with self._compiling:
+                layout = lay_out(self._kernels, job.variant, job.arguments, threads, len(jobs))
             for _ in range(layout.n_calls):
                 statuses.append(aligned_zeros(1, 8)[0])  # A cache line that no other thread writes.
                 calls.append(partial(self._call, job, layout, statuses[-1], cells, arrays))
 
+        deadline = time.monotonic() + patience
+
         def poll() -> None:
-            report(sum(int(status[Status.PROGRESS]) for status in statuses))
+            report(done := sum(int(status[Status.PROGRESS]) for status in statuses))
+            if done and time.monotonic() > deadline:
+                for job in jobs:
+                    job.arguments["queue"].fill(_PAST_EVERY_RUN)
 
         run_on_threads(calls, threads, partial(stop.fill, 1), poll)
         if endless := max(int(status[Status.ENDLESS_ROW]) for status in statuses):
@@ -74,7 +89,7 @@ class Runner:
         return self._finished(arrays)
 
     def _call(
-        self, job: Job, layout: Layout, status: NDArray[np.int64], cells: range, arrays: Arrays
+        self, job: Job, layout: Layout, status: NDArray[np.int64], cells: Cells, arrays: Arrays
     ) -> None:
         if job.arguments["stop"][0]:
             return

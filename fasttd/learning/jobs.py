@@ -24,6 +24,9 @@ _HARMLESS = 1e100
 
 _NEVER = 2**62
 
+Cells = NDArray[np.int64]
+"""The numbers of some cells of a grid, in ascending order."""
+
 
 class Job(NamedTuple):
     """One group of cells. `arguments` still lacks the seeds, the outputs and the working memory."""
@@ -62,11 +65,12 @@ class Jobs:
             sizes.append(abs(table.entries).max())
         self._may_overflow = bool(max(sizes) > _HARMLESS)
 
-    def within(self, cells: range) -> Iterator[Job]:
+    def within(self, cells: Cells) -> Iterator[Job]:
         for example, members in self._groups:
-            first, end = np.searchsorted(members, [cells.start, cells.stop])
-            if first < end:
-                yield self._job(Group(example, members[first:end]))
+            first, end = np.searchsorted(members, [cells[0], cells[-1] + 1])
+            near = members[first:end]
+            if (chosen := near[cells[np.searchsorted(cells, near)] == near]).size:
+                yield self._job(Group(example, chosen))
 
     def _job(self, group: Group) -> Job:
         grid, (example, cells) = self.plan.grid, group

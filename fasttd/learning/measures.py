@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..environment.mdp import reach
 from ..policies import shares
-from .jobs import padded
+from .jobs import Cells, padded
 from .plan import Plan
 
 _SNAPSHOT_BYTES = 2**20
@@ -56,7 +56,7 @@ class Measures:
 
     @contextmanager
     def snapshots(
-        self, cells: range, arrays: dict[str, NDArray[Any]], stop: NDArray[np.int64]
+        self, cells: Cells, arrays: dict[str, NDArray[Any]], stop: NDArray[np.int64]
     ) -> Iterator[dict[str, Any]]:
         """The arguments through which one call hands over tables, whose regret goes to `arrays`."""
         if not self._regrets:
@@ -88,13 +88,11 @@ class Measures:
         self,
         tables: NDArray[np.float64],
         places: NDArray[np.int64],
-        cells: range,
+        cells: Cells,
         arrays: dict[str, NDArray[Any]],
     ) -> None:
         regret, never_ends = arrays["regret"].reshape(-1), arrays["never_ends"].reshape(-1)
-        discounts = self._plan.grid.positions(
-            "gamma", cells.start + places // arrays["regret"][0].size
-        )
+        discounts = self._plan.grid.positions("gamma", cells[places // arrays["regret"][0].size])
         for discount in np.unique(discounts):
             chosen = slice(None) if len(self._regrets) == 1 else discounts == discount
             regret[places[chosen]], never_ends[places[chosen]] = self._regrets[discount](

@@ -175,5 +175,6 @@ RESERVED = {
     *_ARGUMENTS,
     *("env", "seed", "episode", "step", "state", "action", "returns", "lengths", "rewards", "q"),
     *("regret", "never_ends", "q_error", "visits", "truncations", "total_steps", "diverged"),
+    "finished",
 }
 """Names that a rule's parameter cannot have, as calls or results already use them."""
