@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .learning.policy_iteration import policy_iteration as policy_iteration
     from .learning.predict import predict as predict
     from .learning.sweep import sweep as sweep
+    from .network import Network as Network
     from .policies import boltzmann as boltzmann
     from .policies import epsilon_greedy as epsilon_greedy
     from .statistics.comparison import compare as compare
@@ -34,6 +35,7 @@ _HOMES = {
     "policy_iteration": "learning.policy_iteration",
     "predict": "learning.predict",
     "sweep": "learning.sweep",
+    "Network": "network",
     "boltzmann": "policies",
     "epsilon_greedy": "policies",
     "best": "statistics.selection",

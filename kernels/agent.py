@@ -1,27 +1,41 @@
 """The learner's half of a step: learn from the last one, and choose the next action."""
 
+from collections.abc import Callable
+from typing import Any
+
 from .block import Block
 from .bootstrap import Bootstrap, Step
-from .credit import credit_for
+from .credit import Credit, credit_for
 from .estimates import Estimates
 from .exploration import Exploration
+from .job import Variant
 from .random import Stream
 from .staging import INT, Lanes
 from .table import Table
 from .workspace import Part, Workspace
 
 
+def _learning(
+    variant: Variant,
+) -> tuple[Callable[[Workspace], Estimates], Callable[[Any, Bootstrap], Credit]]:
+    if variant.network is None:
+        return Table, credit_for
+    from .network import NetworkValues, descent_for
+
+    return NetworkValues, descent_for
+
+
 class Agent(Part):
-    """Joins a table, a policy, a next-state rule and a way of assigning credit."""
+    """Joins a table or a network, a policy, a next-state rule and a way of assigning credit."""
 
     def __init__(self, space: Workspace, stream: Stream) -> None:
         super().__init__(space)
         self._stream = stream
-        table = Table(space)
-        self.estimates: Estimates = table
+        estimates_for, credit_for = _learning(space.variant)
+        self.estimates = estimates_for(space)
         self.exploration = Exploration(space)
-        self._bootstrap = Bootstrap(space, table, self.exploration)
-        self.credit = credit_for(table, self._bootstrap)
+        self._bootstrap = Bootstrap(space, self.estimates, self.exploration)
+        self.credit = credit_for(self.estimates, self._bootstrap)
         self._cell = space.field(INT)  # of the last action
 
     def act(self, lanes: Block, reward: Lanes, state: Lanes, stepped: Lanes) -> Lanes:

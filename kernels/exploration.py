@@ -143,6 +143,6 @@ class Exploration:
             return self.behaviour(lanes, state, values, rate)
         if self._variant.target == "greedy":
             return Greedy(values)
-        start = Lanes.of(state * values.size, width=lanes.width)
+        start = Lanes.of(state * values.size, width=values.width)
         given = Row.read(self._job.target, start, values.size)
         return Weighted(values, given.map(_zero_if_illegal), self._variant.masked)

@@ -28,6 +28,17 @@ class CustomRule(NamedTuple):
     needs_action: bool
 
 
+class Architecture(NamedTuple):
+    """A network that stands in for the table; see network/."""
+
+    hidden: tuple[int, ...]
+    n_features: int | None  # None for one-hot features
+    loss: str
+    optimizer: str
+    learns_from: Literal["newest", "replay", "episodes"]
+    has_target: bool
+
+
 class Variant(NamedTuple):
     """Each field chooses code, so that a kernel pays only for the features that it uses."""
 
@@ -51,6 +62,7 @@ class Variant(NamedTuple):
     planning: bool = False
     state_values: bool = False
     may_diverge: bool = False
+    network: Architecture | None = None  # needs a width of 1
     # The experiment
     budget: Literal["episode", "step"] = "episode"
     visits: bool = False
@@ -140,5 +152,13 @@ class Job(Arguments):
     snapshot_places: Ints
     snapshot_capacity: Lanes
     read_snapshots: Lanes
+    # See network/
+    features: Floats  # float32, with each state's row padded to whole cache lines
+    batch: Lanes
+    replay: Lanes
+    target_every: Lanes
+    episodes_per_update: Lanes
+    weights: Floats  # an output
+    weights_per_row: Lanes
     # See history.py
     log: Ints

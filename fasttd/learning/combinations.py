@@ -29,7 +29,7 @@ _CLASHES = [
 
 def kind_of(name: str, value: Any) -> Hashable:
     """Values of the same kind share a kernel and a call of it."""
-    if name in ("algorithm", "update", "n_step", "trace", "planning_steps"):
+    if name in ("algorithm", "update", "n_step", "trace", "planning_steps", "network"):
         return value  # type: ignore[no-any-return]
     if name == "trace_decay":
         return bool(value)
@@ -56,8 +56,8 @@ def learner_of(
         "exploration_clock": _clock(cell.get("temperature", cell.get("epsilon"))),
         "initial": initial.kind if isinstance(initial, Distribution) else "fixed",
         "credit": _credit(cell, off_policy=target is not None),
-        "deferred": _uses(cell, "update") and algorithm != "monte_carlo",
-        "planning": _uses(cell, "planning_steps"),
+        "deferred": uses(cell, "update") and algorithm != "monte_carlo",
+        "planning": uses(cell, "planning_steps"),
         "state_values": "initial_v" in cell,
     }
 
@@ -70,29 +70,29 @@ def needs_action(algorithm: str | UserRule) -> bool:
 def waits_for_episode(cell: Mapping[str, Any]) -> str | None:
     """Name the setting, if any, that keeps the table frozen until the episode ends."""
     return next(
-        (_spelled(cell, name) for name in ("monte_carlo", "update") if _uses(cell, name)), None
+        (spelled(cell, name) for name in ("monte_carlo", "update") if uses(cell, name)), None
     )
 
 
 def _credit(cell: Mapping[str, Any], off_policy: bool) -> str:
-    if _uses(cell, "double_q"):
+    if uses(cell, "double_q"):
         return "double"
-    if _uses(cell, "trace_decay"):
+    if uses(cell, "trace_decay"):
         return str(cell["trace"])
-    if _uses(cell, "n_step") or _uses(cell, "monte_carlo"):
+    if uses(cell, "n_step") or uses(cell, "monte_carlo"):
         return "tree" if off_policy else "n_step"
     return "one_step"
 
 
 def refuse_clashes(cell: Mapping[str, Any]) -> None:
     for first, second, reason in _CLASHES:
-        if _uses(cell, first) and _uses(cell, second):
+        if uses(cell, first) and uses(cell, second):
             raise ValueError(
-                f"{_spelled(cell, first)} does not combine with {_spelled(cell, second)}: {reason}"
+                f"{spelled(cell, first)} does not combine with {spelled(cell, second)}: {reason}"
             )
 
 
-def _uses(cell: Mapping[str, Any], feature: str) -> bool:
+def uses(cell: Mapping[str, Any], feature: str) -> bool:
     if feature in NEUTRAL:
         return bool(cell.get(feature, NEUTRAL[feature]) != NEUTRAL[feature])
     algorithm = cell["algorithm"]
@@ -101,7 +101,7 @@ def _uses(cell: Mapping[str, Any], feature: str) -> bool:
     return bool(algorithm == feature)
 
 
-def _spelled(cell: Mapping[str, Any], feature: str) -> str:
+def spelled(cell: Mapping[str, Any], feature: str) -> str:
     name = feature if feature in NEUTRAL else "algorithm"
     return f"{name}={cell[name]!r}"
 

@@ -10,7 +10,7 @@ import numpy as np
 from .. import checks
 from ..environment.mdp import MDP
 
-CONTROL_RECORDS = ("returns", "lengths", "q", "regret", "q_error", "visits")
+CONTROL_RECORDS = ("returns", "lengths", "q", "regret", "q_error", "visits", "weights")
 PREDICTION_RECORDS = ("v", "rms_error", "returns", "lengths")
 _CURVES = ("returns", "lengths", "regret", "q_error", "rms_error")
 
@@ -34,6 +34,8 @@ class Experiment:
     window: int
     max_steps: int | None
     record: tuple[str, ...]
+    n_weights: int = 0
+    """Of the largest network."""
 
     @classmethod
     def read(
@@ -46,6 +48,7 @@ class Experiment:
         window: object = None,
         record: Any = (),
         recordable: Sequence[str] = CONTROL_RECORDS,
+        n_weights: int = 0,
     ) -> Self:
         if (episodes is None) == (steps is None):
             raise TypeError(f"give exactly one of episodes and steps, not {episodes=} and {steps=}")
@@ -62,9 +65,10 @@ class Experiment:
             )
         names = [record] if isinstance(record, str) or not isinstance(record, Iterable) else record
         chosen = {checks.choice("record", name, recordable) for name in names}
-        return cls(
-            unit, budget, window, limit, tuple(name for name in recordable if name in chosen)
-        )
+        if "weights" in chosen and not n_weights:
+            raise ValueError("record='weights' needs a network; a table is recorded as 'q'")
+        kept = tuple(name for name in recordable if name in chosen)
+        return cls(unit, budget, window, limit, kept, n_weights)
 
     def outputs(self, env: MDP) -> Mapping[str, Output]:
         curve = Output((self.unit,), (self.budget // self.window,), np.float64)
@@ -74,6 +78,7 @@ class Experiment:
             "q": Output(*table, np.float64),
             "visits": Output(*table, np.int64),
             "v": Output(("state",), (env.n_states,), np.float64),
+            "weights": Output(("weight_index",), (self.n_weights,), np.float64),
         }
         outputs = {name: kinds[name] for name in self.record}
         if "regret" in outputs:

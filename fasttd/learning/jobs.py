@@ -91,7 +91,13 @@ class Jobs:
                 np.take(grid[name], grid.positions(name, cells)) for name in algorithm.parameters
             ]
             arguments["parameters"] = np.column_stack(columns)
-        return Job(self._variant(example), arguments, cells, algorithm)
+        variant = self._variant(example)
+        if network := example.get("network"):
+            from .networks import architecture_of, arguments_of
+
+            variant = variant._replace(network=architecture_of(network), may_diverge=True)
+            arguments |= arguments_of(network, self.plan.experiment)
+        return Job(variant, arguments, cells, algorithm)
 
     def _variant(self, example: dict[str, Any]) -> Variant:
         plan, record = self.plan, set(self.plan.experiment.record)

@@ -46,6 +46,8 @@ def lay_out(
     n_calls = min(n_runs, threads, max(math.ceil(threads / n_jobs), n_runs // _FEWEST_TO_OVERLAP))
     share = math.ceil(n_runs / n_calls)
     vectors = share >= _FEWEST_FOR_VECTORS and variant.n_actions <= MAX_VECTOR_ACTIONS
+    if variant.network:  # Its vectors lie within one run.
+        n_calls, vectors = min(n_runs, threads), False
     width = vector_width() if vectors else 1
     kernel = kernels(variant._replace(width=width))
 
@@ -61,6 +63,6 @@ def lay_out(
     checks.fits_in_memory(
         f"keeping {n_calls * n_lanes} runs in flight",
         n_calls * n_lanes * lane_bytes,
-        "use fewer threads, or a smaller max_steps or n_step",
+        "use fewer threads, or a smaller max_steps, n_step, network or replay",
     )
     return Layout(kernel, n_calls, n_lanes, lane_words)

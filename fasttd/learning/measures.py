@@ -40,7 +40,7 @@ class Measures:
 
     def for_kernel(self, outputs: dict[str, Any]) -> dict[str, Any]:
         """Keep the outputs that the kernel fills itself, and blank those it may not reach."""
-        for name in outputs.keys() & {"error", "regret", "never_ends"}:
+        for name in outputs.keys() & {"error", "regret", "never_ends", "weights"}:
             outputs[name].fill(np.nan)
         own = {
             name: array for name, array in outputs.items() if name not in ("regret", "never_ends")

@@ -43,6 +43,10 @@ class Plan:
             refuse_clashes(example)
             if (setting := waits_for_episode(example)) and self.experiment.max_steps is None:
                 raise ValueError(f"{setting} needs max_steps: a frozen policy can loop for ever")
+            if example.get("network"):
+                from .networks import refuse_misfits
+
+                refuse_misfits(self.env, self.grid, self.experiment, example)
         self._refuse_endless_policy()
         algorithms = self.grid["algorithm"]
         averages = any(isinstance(a, UserRule) or a == "expected_sarsa" for a in algorithms)

@@ -55,6 +55,14 @@ def _algorithm(name: str, value: object) -> str | UserRule:
     return UserRule(value) if callable(value) else checks.choice(name, value, ALGORITHMS)
 
 
+def _network(name: str, value: object) -> object:
+    if value is None:
+        return None
+    from .networks import read_network
+
+    return read_network(name, value)
+
+
 READERS: dict[str, Reader] = {
     "algorithm": _algorithm,
     "alpha": _rate,
@@ -68,6 +76,7 @@ READERS: dict[str, Reader] = {
     "trace_decay": partial(_number, low=0, high=1),
     "trace": partial(checks.choice, options=("accumulating", "replacing")),
     "planning_steps": partial(checks.whole, low=0, high=MAX_PLANNING_STEPS),
+    "network": _network,
 }
 """The settings that can be swept, in the order of a result's dimensions."""
 
@@ -80,6 +89,8 @@ def read_grid(
 ) -> Grid:
     """`given` holds settings of READERS, and `parameters` those of users' rules."""
     given = {**given, "gamma": env.gamma if given["gamma"] is None else given["gamma"]}
+    if "network" in given and all(read_axis("network", given["network"], _network).values):
+        readers = {**readers, "alpha": partial(_rate, high=math.inf)}  # a learning rate
     axes = {
         name: _initial_table(env, name, given[name]) or read_axis(name, given[name], read)
         for name, read in readers.items()
@@ -169,12 +180,12 @@ def _rule_parameters(algorithms: list[Any], given: Mapping[str, Any]) -> dict[st
 _ARGUMENTS = [
     *READERS,
     *("episodes", "steps", "seeds", "max_steps", "record", "window", "threads", "progress"),
-    *("target_policy", "behaviour_policy", "network", "store", "executor"),
+    *("target_policy", "behaviour_policy", "store", "executor"),
 ]
 RESERVED = {
     *_ARGUMENTS,
     *("env", "seed", "episode", "step", "state", "action", "returns", "lengths", "rewards", "q"),
     *("regret", "never_ends", "q_error", "visits", "truncations", "total_steps", "diverged"),
-    "finished",
+    *("finished", "weights", "weight_index"),
 }
 """Names that a rule's parameter cannot have, as calls or results already use them."""

@@ -1,7 +1,7 @@
 """The main call: learn with every combination of settings and every seed."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 import xarray as xr
@@ -19,6 +19,9 @@ from .result import label, refuse_if_too_large
 from .settings import Table, read_grid, read_policy, read_seeds
 from .threads import Progress
 
+if TYPE_CHECKING:
+    from ..network import Network
+
 Value = TypeVar("Value")
 Swept: TypeAlias = Value | Sequence[Value] | NDArray[Any]
 Algorithm: TypeAlias = str | Callable[..., float]
@@ -28,7 +31,7 @@ def sweep(
     env: MDP,
     *,
     algorithm: Swept[Algorithm] = "q_learning",
-    alpha: Swept[float | Schedule] = 0.1,
+    alpha: Swept[float | Schedule] | None = None,
     epsilon: Swept[float | Schedule] | None = None,
     temperature: Swept[float | Schedule] | None = None,
     gamma: Swept[float] | None = None,
@@ -38,7 +41,7 @@ def sweep(
     trace_decay: Swept[float] = 0.0,
     trace: Swept[str] = "accumulating",
     planning_steps: Swept[int] = 0,
-    network: Any = None,
+    network: "Swept[Network | None]" = None,
     target_policy: ArrayLike | Literal["greedy"] | None = None,
     behaviour_policy: ArrayLike | None = None,
     episodes: int | None = None,
@@ -64,6 +67,7 @@ def sweep(
     alpha, epsilon, temperature
         A number, or a schedule from `fasttd.schedules`. `temperature` selects Boltzmann exploration
         in place of ε-greedy. `epsilon` defaults to 0.1, or to 0 with a `behaviour_policy`.
+        `alpha` defaults to 0.1, or to 0.001 with a `network`.
     gamma
         The discount; by default the environment's.
     initial_q
@@ -88,7 +92,7 @@ def sweep(
     seeds
         A count, for the seeds from 0 on, or a list of seeds.
     record
-        Any of "returns", "lengths", "q", "regret", "q_error" and "visits".
+        Any of "returns", "lengths", "q", "regret", "q_error", "visits" and a network's "weights".
     window
         Averages each curve over this many episodes or steps. It must divide the budget.
     threads, progress
@@ -133,6 +137,8 @@ def plan_control(env: MDP, **given: Any) -> Plan:
         name: given.pop(name) for name in ("episodes", "steps", "max_steps", "window", "record")
     }
     behaviour, target = given.pop("behaviour_policy"), given.pop("target_policy")
+    if given["alpha"] is None:
+        given["alpha"] = 0.1 if given["network"] is None else 0.001
     if given["network"] is None:
         del given["network"]
     if given["temperature"] is None:
@@ -143,10 +149,13 @@ def plan_control(env: MDP, **given: Any) -> Plan:
         other = "epsilon" if behaviour is None else "behaviour_policy"
         raise ValueError(f"temperature does not combine with {other}: each chooses how to act")
     settings = {name: given.pop(name) for name in _DEFAULTS if name in given}
+    grid = read_grid(env, settings, parameters=given)
+    networks = filter(None, grid["network"] if "network" in settings else [])
+    n_weights = max((network.n_weights(env) for network in networks), default=0)
     return Plan(
         env,
-        read_grid(env, settings, parameters=given),
-        Experiment.read(env, **limits),
+        grid,
+        Experiment.read(env, **limits, n_weights=n_weights),
         None if behaviour is None else read_policy(env, "behaviour_policy", behaviour),
         _target_policy(env, target),
     )

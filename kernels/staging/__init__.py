@@ -6,15 +6,30 @@ cost nothing at run time; `when`, `loop` and `repeat` are the branches and loops
 """
 
 from .flow import Variable, either, loop, repeat, set_bits, when
-from .lanes import BOOL, FLOAT, FLOAT32, INT, Lanes, Operand, fma, maximum, minimum, where
+from .lanes import (
+    BOOL,
+    FLOAT,
+    FLOAT32,
+    INT,
+    INT32,
+    Lanes,
+    Operand,
+    fma,
+    maximum,
+    minimum,
+    sums,
+    where,
+)
 from .memory import Array, Floats, Ints
 from .program import Arguments, Program, call, call_address, vector_width
+from .subroutine import subroutine
 
 __all__ = [
     "BOOL",
     "FLOAT",
     "FLOAT32",
     "INT",
+    "INT32",
     "Arguments",
     "Array",
     "Floats",
@@ -32,6 +47,8 @@ __all__ = [
     "minimum",
     "repeat",
     "set_bits",
+    "subroutine",
+    "sums",
     "vector_width",
     "when",
     "where",

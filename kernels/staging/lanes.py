@@ -10,6 +10,8 @@ from llvmlite import ir
 from .emitter import I32, Code, builder, llvm, shuffle, vector_of
 
 BOOL, INT, FLOAT, FLOAT32 = ir.IntType(1), ir.IntType(64), ir.DoubleType(), ir.FloatType()
+INT32 = I32
+"""Only for a `view` of the bits of FLOAT32."""
 
 Operand: TypeAlias = "Lanes | float"
 Operator: TypeAlias = Callable[["Lanes", Operand], "Lanes"]
@@ -117,7 +119,7 @@ class Lanes:
         return Lanes((emit.fpext if dtype == FLOAT else emit.fptrunc)(self.code, target))
 
     def view(self, dtype: Code) -> Lanes:
-        """Read the same 64 bits as another type."""
+        """Read the same bits as another type."""
         return Lanes(builder().bitcast(self.code, vector_of(dtype, self.width)))
 
     def bits(self) -> Lanes:
@@ -137,13 +139,31 @@ class Lanes:
             return self
         return Lanes(builder().extract_element(self.code, Lanes.of(position).code))
 
+    def part(self, first: int, width: int) -> Lanes:
+        """The `width` lanes from `first` on, at least two."""
+        return Lanes(shuffle(self.code, self.code, [*range(first, first + width)]))
+
     def sum(self) -> Lanes:
         """Add up a power-of-two number of lanes, in an order that no processor changes."""
         if self.width <= 2:
             return self if self.width == 1 else self.lane(0) + self.lane(1)
         half = self.width // 2
-        low, high = (shuffle(self.code, self.code, [*range(i, i + half)]) for i in (0, half))
-        return (Lanes(low) + Lanes(high)).sum()
+        return (self.part(0, half) + self.part(half, half)).sum()
+
+
+def sums(vectors: list[Lanes]) -> Lanes:
+    """Lane i is `vectors[i].sum()`, to the bit, for 2, 4, 8, ... vectors that share shuffles."""
+    terms = vectors[0].width  # Each sum still has this many, in neighbouring lanes.
+    while terms > 1:
+        terms //= 2
+        pairs = [vectors[i : i + 2] for i in range(0, len(vectors), 2)]
+        vectors = []
+        for pair in pairs:
+            low = [i for i in range(len(pair) * pair[0].width) if not i & terms]
+            codes = pair[0].code, pair[-1].code
+            high = shuffle(*codes, [i + terms for i in low])
+            vectors.append(Lanes(shuffle(*codes, low)) + Lanes(high))
+    return vectors[0]
 
 
 def _aligned(*operands: Operand, width: int = 1) -> list[Code]:

@@ -1,0 +1,95 @@
+"""What a network combines with, and what its kernel is told. Imported only for a network."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..environment.mdp import MDP
+from ..kernels.job import Architecture
+from ..kernels.network.products import padded
+from ..kernels.slots import aligned_zeros
+from ..network import Network
+from ..schedules import Schedule
+from .axes import Grid
+from .combinations import spelled, uses
+from .experiment import Experiment
+
+_ONE_STEP = "a network learns from one-step targets"
+_UNSUPPORTED = {
+    "n_step": _ONE_STEP,
+    "trace_decay": _ONE_STEP,
+    "monte_carlo": _ONE_STEP,
+    "planning_steps": "give the network a replay buffer to learn from remembered steps",
+}
+
+
+def read_network(name: str, value: object) -> Network:
+    if not isinstance(value, Network):
+        raise TypeError(f"{name} must be a fasttd.Network or None, not {value!r:.80}")
+    return value
+
+
+def refuse_misfits(env: MDP, grid: Grid, experiment: Experiment, cell: Mapping[str, Any]) -> None:
+    """Check the network of `cell`, which stands for all cells of its kind."""
+    network: Network = cell["network"]
+
+    def clash(setting: str, reason: str) -> ValueError:
+        return ValueError(f"{setting} does not combine with network={network}: {reason}")
+
+    if network.features is not None and (rows := np.shape(network.features)[0]) != env.n_states:
+        raise ValueError(f"features must have a row for each of {env.n_states} states, not {rows}")
+    for feature, reason in _UNSUPPORTED.items():
+        if uses(cell, feature):
+            raise clash(spelled(cell, feature), reason)
+    for initial in (value for value in grid["initial_q"] if value != 0):
+        raise clash(f"initial_q={initial!r}", "its values come from weights drawn from the seed")
+    if isinstance(cell["alpha"], Schedule) and cell["alpha"].clock == "visit":
+        raise clash(f"alpha={cell['alpha']}", "an update moves the values of many pairs at once")
+    if uses(cell, "next_action") and network.replays:
+        raise clash(
+            spelled(cell, "next_action"),
+            "it is on-policy, and the next actions in a replay buffer were chosen by older "
+            "policies; leave replay out to learn from the newest batch, or use expected_sarsa",
+        )
+    if uses(cell, "double_q") and network.target_every is None:
+        raise clash(
+            spelled(cell, "double_q"),
+            "Double DQN values the best action with the target network, so set target_every",
+        )
+    if network.episodes_per_update:
+        setting = f"episodes_per_update={network.episodes_per_update}"
+        if experiment.max_steps is None:
+            raise ValueError(f"{setting} needs max_steps: a frozen policy can loop for ever")
+        if network.episodes_per_update > experiment.budget:
+            raise ValueError(
+                f"{setting} is never reached in {experiment.unit}s={experiment.budget}"
+            )
+
+
+def architecture_of(network: Network) -> Architecture:
+    return Architecture(
+        tuple(network.hidden),
+        None if network.features is None else np.shape(network.features)[1],
+        network.loss,
+        network.optimizer,
+        "episodes" if network.episodes_per_update else "replay" if network.replays else "newest",
+        network.target_every is not None,
+    )
+
+
+def arguments_of(network: Network, experiment: Experiment) -> dict[str, Any]:
+    """The network's arguments of `Job`."""
+    longest = 1 if experiment.unit == "step" else experiment.max_steps or np.inf
+    arguments: dict[str, Any] = {
+        "batch": network.batch,
+        "replay": min(network.replay or network.batch, experiment.budget * longest),
+        "target_every": network.target_every or 0,
+        "episodes_per_update": network.episodes_per_update or 0,
+        "weights_per_row": experiment.n_weights,
+    }
+    if network.features is not None:
+        n_states, n_features = np.shape(network.features)
+        rows = arguments["features"] = aligned_zeros(n_states, padded(n_features) // 2).view(float)
+        rows.view(np.float32)[:, :n_features] = network.features
+    return arguments
