@@ -46,7 +46,7 @@ def history(env: MDP, seed: int = 0, **settings: Any) -> pd.DataFrame:
             "action": actions.take(log["action"]),
             "reward": log["reward"],
             "next_state": states.take(log["next_state"]),
-            "next_action": pd.array(actions).take(log["next_action"], allow_fill=True),
+            "next_action": pd.array(actions.tolist()).take(log["next_action"], allow_fill=True),
             "terminated": log["terminated"].astype(bool),
             "truncated": log["truncated"].astype(bool),
         }

@@ -122,7 +122,9 @@ def _for_numba(argument: Lanes | tuple[Array, Lanes]) -> tuple[Code, Code]:
     kind = _NUMBA_TYPES[array.dtype][::1]
     size = INT(kind.dtype.bitwidth // 8)
     result = context.make_array(kind)(context, emit)
-    context.populate_array(result, array.pointer, [length.code], [size], size, meminfo=None)
+    context.populate_array(
+        result, data=array.pointer, shape=[length.code], strides=[size], itemsize=size, meminfo=None
+    )
     return kind, result._getvalue()
 
 

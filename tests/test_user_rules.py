@@ -1,0 +1,100 @@
+"""Rules that users write."""
+
+import inspect
+
+import numpy as np
+import pytest
+from plain_learner import random_mdp
+
+import fasttd as td
+
+ENV = random_mdp(0)
+SETTINGS = {"episodes": 30, "seeds": 11, "threads": 1, "record": "q"}
+
+
+def mean_under(probabilities, values):
+    return probabilities @ values
+
+
+def blend(values, probabilities, action, kappa, *, scale=1.0):
+    return scale * (kappa * values.max() + (1 - kappa) * mean_under(probabilities, values))
+
+
+def test_parameters_are_axes_and_plain_helpers_compile():
+    result = td.sweep(
+        ENV, algorithm=[blend, "q_learning", "expected_sarsa"], kappa=[0, 1], **SETTINGS
+    )
+    assert result.q.dims[:2] == ("algorithm", "kappa")
+    assert result.scale == 1
+    own = result.q.sel(algorithm="blend")
+    np.testing.assert_array_equal(own.sel(kappa=1), result.q.sel(algorithm="q_learning", kappa=1))
+    np.testing.assert_allclose(own.sel(kappa=0), result.q.sel(algorithm="expected_sarsa", kappa=0))
+
+
+def test_a_changed_outside_value_is_noticed():
+    level = 1.0
+
+    def constant(values, probabilities, action):
+        return level
+
+    env = td.MDP([[0]], reward=0, max_steps=1)
+    for level in 1.0, np.inf:
+        result = td.sweep(env, algorithm=constant, alpha=1, episodes=1, record="q")
+        assert result.q.item() == 1 if level == 1 else result.diverged.item()
+
+
+def misspelt(values, probabilities, action):
+    best = values.max()
+    return best + valeus[action]  # noqa: F821
+
+
+def wrong_method(values, probabilities, action):
+    best = values.max()
+    return best + values.maximum()
+
+
+def wrong_types(values, probabilities, action):
+    best = values.max()
+    return best + "1"
+
+
+def out_of_bounds(values, probabilities, action):
+    best = values.max()
+    return best + values[len(values)]
+
+
+def not_a_number(values, probabilities, action):
+    return values * probabilities
+
+
+@pytest.mark.parametrize(
+    ("rule", "offset", "cause"),
+    [
+        (misspelt, 2, "valeus"),
+        (wrong_method, 2, "maximum"),
+        (wrong_types, 2, "add"),
+        (out_of_bounds, 2, "IndexError"),
+        (not_a_number, 0, "one number"),
+    ],
+)
+def test_a_mistake_points_at_the_users_line(rule, offset, cause):
+    with pytest.raises((TypeError, ValueError), match=cause) as caught:
+        td.sweep(ENV, algorithm=rule, **SETTINGS)
+    lines, first = inspect.getsourcelines(rule)
+    assert f"line {first + offset}\n    {lines[offset].strip()}" in str(caught.value)
+    assert len(str(caught.value).splitlines()) == 3
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        (lambda values: 0, "wrong arguments"),
+        (lambda v, p, a, **rest: 0, "wrong arguments"),
+        (np.max, "plain function"),
+        (blend, "give it a value with kappa="),
+        (lambda v, p, a, alpha: 0, "a name that fasttd uses"),
+    ],
+)
+def test_a_wrong_signature_is_explained(rule, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        td.sweep(ENV, algorithm=rule, **SETTINGS)
