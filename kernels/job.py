@@ -84,6 +84,7 @@ SETTINGS = np.dtype(
         ("trace_decay", "f8"),
         ("initial_value", "f8"),
         ("initial_spread", "f8"),
+        ("bound", "f8"),  # A run diverges once a value is this large.
         ("exact", "i8"),  # where this cell's table starts in Job.exact
         ("first_row", "i8"),  # the row of the outputs that this cell's first seed fills
     ]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 from .block import Block
 from .estimates import Write
 from .job import CHUNK
@@ -38,6 +36,7 @@ class Table(Part):
         self.stride = (self.size + (CHUNK - 1)) & -CHUNK
         self.entries = space.reserve(self.stride * self._n_copies)
         self._mean = space.reserve(self.size) if self._n_copies > 1 else None
+        self._bound = space.setting("bound")
         self._alpha = Rate(space, "alpha", self.variant.alpha_clock, self.stride * self._n_copies)
 
     def start_run(self, lane: Block) -> None:
@@ -100,7 +99,7 @@ class Table(Part):
     def write(self, lanes: Block, cell: Lanes, value: Lanes) -> Write:
         self.entries.scatter(cell, value, lanes.mask)
         if self.variant.may_diverge:
-            self.space.diverge(lanes.where(~(abs(value) < math.inf)))
+            self.space.diverge(lanes.where(~(abs(value) < self._bound[lanes])))
         return Write(cell, value, lanes.mask)
 
     def as_table(self, lane: Block) -> Array:

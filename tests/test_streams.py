@@ -149,4 +149,4 @@ def test_the_streams_are_pinned():
     rules = ["q_learning", "sarsa", "expected_sarsa"]
     result = td.sweep(random_mdp(0), algorithm=rules, seeds=11, threads=1, **EVERYTHING)
     digest = hashlib.sha256(result.q.fillna(0).values.tobytes() + result.returns.values.tobytes())
-    assert digest.hexdigest()[:16] == "PINNED"
+    assert digest.hexdigest()[:16] == "b3002e7864e1547c"

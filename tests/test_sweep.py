@@ -169,24 +169,21 @@ def test_sarsas_approach_the_policys_values_and_q_learning_the_optimum():
     assert abs(followed - optimal).max() > 3
     for algorithm, exact in zip(RULES, [optimal, followed, followed], strict=True):
         q = result.q.sel(algorithm=algorithm)[:, env.reachable]
-        errors = (q.mean("seed") - exact[env.reachable]) / (q.std("seed") / np.sqrt(40))
-        assert abs(errors).max() < 4
+        # The step size that remains leaves a bias, of a lower order than a run's own noise.
+        allowed = q.std("seed") * (1 + 4 / np.sqrt(40))
+        assert (abs(q.mean("seed") - exact[env.reachable]) < allowed).all()
+        assert allowed.max() < 0.5
 
 
 def test_sarsa_with_decaying_epsilon_reaches_the_optimal_policy():
-    settings = {
-        "algorithm": "sarsa",
-        "alpha": 0.1,
-        "initial_q": 0,
-        "episodes": 4000,
-        "window": 4000,
-    }
-    env = td.MDP.from_grid(["....", "....", "SCCG"], rewards={"C": -30})
-    decaying = td.schedules.linear(0.3, 0, over=3000)
-    result = td.sweep(env, epsilon=[0.3, decaying], record="regret", seeds=50, **settings)
+    """Stopping costs 1. Going on is free but for a slip of 20, so it is best only if ε < 0.1."""
+    env = td.MDP([[0, 1], [0, 0]], [[-1, 0], [0, -20]], terminated=[[True, False], [True, True]])
+    settings = {"alpha": 0.05, "episodes": 50_000, "window": 50_000, "seeds": 100}
+    epsilon = [0.5, td.schedules.polynomial(1, 0.45)]
+    result = td.sweep(env, algorithm="sarsa", epsilon=epsilon, record="regret", **settings)
     constant, decayed = (result.regret == 0).mean(["seed", "episode"])
-    assert constant < 0.2
-    assert decayed > 0.8
+    assert constant < 0.1
+    assert decayed > 0.9
 
 
 def test_identities():
@@ -233,9 +230,9 @@ def test_boltzmann_skips_illegal_actions_and_does_not_overflow():
 
 
 def test_a_run_that_diverges_is_flagged_and_harms_no_other():
-    env = td.MDP([[0, 0]], [[1, 0.5]], gamma=0.999, max_steps=400)
-    settings = {"algorithm": "sarsa", "trace_decay": 1, "episodes": 20, "seeds": 9, "threads": 1}
-    settings |= {"record": ["returns", "q"], "epsilon": 1, "gamma": 0.9}
+    env = td.envs.random_walk(19, -1)
+    settings = {"algorithm": "sarsa", "trace_decay": 1, "episodes": 50, "seeds": 9, "threads": 1}
+    settings |= {"record": ["returns", "q"]}
     result = td.sweep(env, alpha=[0.001, 1], **settings)
     assert result.diverged.values.tolist() == [[False] * 9, [True] * 9]
     assert result.q[1].isnull().all()

@@ -22,6 +22,9 @@ _LONGEST_TABLE, _ALL_TABLES = 2**20, 2**23
 _HARMLESS = 1e100
 """With α ≤ 1, values grow at most by a reward a step, so numbers below this cannot overflow."""
 
+_RUNAWAY = 2.0**53
+"""A value this many times the size of the rewards has diverged: it loses them in rounding."""
+
 _NEVER = 2**62
 
 Cells = NDArray[np.int64]
@@ -48,22 +51,26 @@ class Jobs:
         (initial,) = names & {"initial_q", "initial_v"}
         tables = _ScheduleTables(plan, plan.grid["alpha"] + plan.grid[exploration])
         locations, spreads = np.array([_location_and_spread(v) for v in plan.grid[initial]]).T
+        scales = np.maximum(abs(locations), spreads).clip(min=max(self._problem.largest_reward, 1))
+        if isinstance(table := plan.grid[initial][0], Table):
+            scales = scales.clip(min=abs(table.entries).max())
         # For each entry of SETTINGS: the setting that decides it, and what each value gives.
         self._entries = {
             "alpha": ("alpha", tables.records(plan.grid["alpha"])),
             "exploration": (exploration, tables.records(plan.grid[exploration])),
             "initial_value": (initial, locations),
             "initial_spread": (initial, spreads),
+            "bound": (
+                initial,
+                np.where(scales > _HARMLESS, np.inf, scales.clip(max=_HARMLESS) * _RUNAWAY),
+            ),
             **{
                 name: (name, np.array(plan.grid[name])) for name in names & {"gamma", "trace_decay"}
             },
         }
         self._shared = self._problem.job | self._limits() | self._tables(plan.grid[initial][0])
         self._shared["schedules"] = tables.joined()
-        sizes = [self._problem.largest_reward, *abs(locations), *spreads]
-        if isinstance(table := plan.grid[initial][0], Table):
-            sizes.append(abs(table.entries).max())
-        self._may_overflow = bool(max(sizes) > _HARMLESS)
+        self._may_overflow = bool(scales.max() > _HARMLESS)
 
     def within(self, cells: Cells) -> Iterator[Job]:
         for example, members in self._groups:

@@ -74,7 +74,7 @@ def read_log(log: object, columns: Mapping[str, Any] | None, env: MDP | None) ->
             frame.refuse("next_action", illegal_next, "it is illegal in the next state")
         flags[illegal | stuck] += Flag.UNUSABLE.value
         next_actions[illegal_next] = -1
-    env = env or _stand_in(legal, state_labels, action_labels)
+    env = env or _stand_in(legal, max(rewards.max(), -rewards.min()), state_labels, action_labels)
     return Log(env, states, actions, rewards, next_states, next_actions, flags)
 
 
@@ -94,10 +94,12 @@ def _learnable(
     return np.where(grounded.any(1, keepdims=True), grounded, logged)
 
 
-def _stand_in(legal: NDArray[np.bool_], states: "pd.Index[Any]", actions: "pd.Index[Any]") -> MDP:
+def _stand_in(
+    legal: NDArray[np.bool_], reward: float, states: "pd.Index[Any]", actions: "pd.Index[Any]"
+) -> MDP:
     return MDP(
         np.zeros(legal.shape, int),
-        reward=0,
+        reward,
         terminated=True,
         legal=legal,
         start=int(legal.any(1).argmax()),
