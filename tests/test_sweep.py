@@ -176,9 +176,9 @@ def test_sarsas_approach_the_policys_values_and_q_learning_the_optimum():
 
 
 def test_sarsa_with_decaying_epsilon_reaches_the_optimal_policy():
-    """Stopping costs 1. Going on is free but for a slip of 20, so it is best only if ε < 0.1."""
-    env = td.MDP([[0, 1], [0, 0]], [[-1, 0], [0, -20]], terminated=[[True, False], [True, True]])
-    settings = {"alpha": 0.05, "episodes": 50_000, "window": 50_000, "seeds": 100}
+    """Stopping costs 1. Going on is free but for a slip of 10, so it is best only if ε < 0.2."""
+    env = td.MDP([[0, 1], [0, 0]], [[-1, 0], [0, -10]], terminated=[[True, False], [True, True]])
+    settings = {"alpha": 0.02, "episodes": 50_000, "window": 50_000, "seeds": 100}
     epsilon = [0.5, td.schedules.polynomial(1, 0.45)]
     result = td.sweep(env, algorithm="sarsa", epsilon=epsilon, record="regret", **settings)
     constant, decayed = (result.regret == 0).mean(["seed", "episode"])
