@@ -21,7 +21,7 @@ _TOTAL_TOLERANCE = 1e-6
 
 
 @overload
-def epsilon_greedy(q: "DataArray", epsilon: "float | DataArray") -> "DataArray": ...  # type: ignore[overload-overlap]
+def epsilon_greedy(q: "DataArray", epsilon: "float | DataArray") -> "DataArray": ...
 @overload
 def epsilon_greedy(q: ArrayLike, epsilon: float) -> Floats: ...
 def epsilon_greedy(q: Any, epsilon: Any) -> Any:
@@ -37,7 +37,7 @@ def epsilon_greedy(q: Any, epsilon: Any) -> Any:
 
 
 @overload
-def boltzmann(q: "DataArray", temperature: "float | DataArray") -> "DataArray": ...  # type: ignore[overload-overlap]
+def boltzmann(q: "DataArray", temperature: "float | DataArray") -> "DataArray": ...
 @overload
 def boltzmann(q: ArrayLike, temperature: float) -> Floats: ...
 def boltzmann(q: Any, temperature: Any) -> Any:
@@ -72,7 +72,7 @@ def is_labelled(value: object) -> TypeGuard["DataArray"]:
 def shares(weights: NDArray[Any]) -> Floats:
     """Scale the last dimension to total one, leaving rows of zeros as they are."""
     total = np.einsum("...a->...", weights, dtype=float)[..., None]  # Quick on short rows.
-    return np.divide(weights, np.where(total > 0, total, 1.0), order="C")
+    return np.ascontiguousarray(weights / np.where(total > 0, total, 1.0))
 
 
 def _epsilon_greedy(q: Floats, epsilon: Floats) -> Floats:
@@ -128,7 +128,7 @@ def _as_array(env: "MDP", policy: object, name: str) -> tuple[NDArray[Any], bool
     named = []
     if is_labelled(policy) and "state" in policy.dims:
         named = [dim for dim in ("state", "action") if dim in policy.dims]
-        policy = policy.transpose(..., *named)
+        policy = _in_order(env, policy.transpose(..., *named))
     array = checks.numbers(name, policy)
     fits_table = array.shape[-2:] == env.legal.shape and len(named) != 1
     fits_actions = array.shape[-1:] == (env.n_states,) and len(named) != 2
@@ -142,24 +142,35 @@ def _as_array(env: "MDP", policy: object, name: str) -> tuple[NDArray[Any], bool
     )
 
 
+def _in_order(env: "MDP", policy: "DataArray") -> "DataArray":
+    """Undo any sorting of the labels of states or actions."""
+    for dim, labels in env.coords.items():
+        index = policy.indexes.get(dim)
+        if index is not None and len(index) == len(labels) and index.is_unique:
+            places = index.get_indexer(labels)
+            if places.min() >= 0 and (np.diff(places) < 0).any():
+                policy = policy.isel({dim: places})
+    return policy
+
+
 def _from_actions(env: "MDP", actions: NDArray[Any], name: str) -> Floats:
     chosen = (actions[..., None] == np.arange(env.n_actions)) & env.legal
     missing = (chosen @ np.ones(env.n_actions) == 0) & env.legal.any(1)
     rule = f"it must be an action from 0 to {env.n_actions - 1} that is legal there"
     checks.refuse(missing, name, actions, _dims(actions.ndim, "state"), rule)
-    return chosen.astype(float, order="C")
+    return np.ascontiguousarray(chosen, float)
 
 
 def _from_table(env: "MDP", table: NDArray[Any], name: str) -> Floats:
-    live = env.legal.any(1)
+    live = np.reshape(env.legal.any(1), (-1, 1))
     dims = _dims(table.ndim, "state", "action")
     if not env.legal.all():
-        forbidden = (np.abs(table) > 0) & ~env.legal & live[:, None]
+        forbidden = (np.abs(table) > 0) & ~env.legal & live
         checks.refuse(forbidden, name, table, dims, "that action is illegal there")
         table = np.where(env.legal, table, 0)
     checks.refuse(~(table >= 0), name, table, dims, "a probability must be from 0 to 1")
     total = np.einsum("...a->...", table, dtype=float)
-    uneven = (np.abs(total - 1) > _TOTAL_TOLERANCE) & live
+    uneven = (np.abs(total - 1) > _TOTAL_TOLERANCE) & live[:, 0]
     checks.refuse(uneven, f"the total of {name}", total, dims[:-1], "it must be 1")
     return shares(table)
 

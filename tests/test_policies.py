@@ -90,6 +90,13 @@ def test_every_spelling_of_a_policy_gives_one_table(env, policy):
     assert table.flags.c_contiguous
 
 
+def test_a_policy_is_matched_to_the_problem_by_its_labels():
+    env = td.envs.cliff_walking()
+    table = np.random.default_rng(0).dirichlet(np.ones(4), 48)
+    shuffled = xr.DataArray(table, env.coords).sortby("action").sortby("state", ascending=False)
+    assert_allclose(as_probabilities(env, shuffled), table)
+
+
 def test_leading_dimensions_are_a_batch(env):
     assert as_probabilities(env, np.ones((5, 4, 3), int)).shape == (5, 4, 3, 2)
 

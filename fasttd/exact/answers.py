@@ -13,12 +13,13 @@ from ..policies import as_probabilities, is_labelled, shares
 from .chain import Chain, batch_size
 from .horizon import backward_induction, values_within
 from .methods import METHODS, UnboundedError
-from .model import action_values, exploring, model_of
+from .model import action_values, exploring, model_of, without_dense_rows
 from .optimum import optimum
 
 _TABLE = ("state", "action")
 
 
+@np.errstate(over="ignore", invalid="ignore")  # An overflow is reported in words.
 def solve(
     env: MDP,
     gamma: float | None = None,
@@ -30,12 +31,13 @@ def solve(
 ) -> xr.Dataset:
     """Find the optimal `v`, `q`, `policy` and `start_value`, each value to within `tolerance`.
 
-    With `epsilon`, find the best ε-greedy policy. At γ = 1 the policy terminates wherever an optimal
-    one does, and a value that is infinite or undefined raises a ValueError. `method` is "auto",
-    "policy_iteration", "value_iteration", "modified_policy_iteration" or "linear_program".
+    With `epsilon`, find the best ε-greedy policy. At γ = 1 the policy terminates wherever an
+    optimal one does, and a value that is infinite or undefined raises a ValueError. `method` is
+    "auto", "policy_iteration", "value_iteration", "modified_policy_iteration" or "linear_program".
 
     There is no step limit unless `horizon` is given. The best action then depends on the steps
-    left: `policy` is for the first step, and `plan` has a row at each `steps_left` where it changes.
+    left: `policy` is for the first step, and `plan` has the actions at each `steps_left` where
+    they change.
 
     >>> import fasttd as td
     >>> float(solve(td.envs.cliff_walking()).start_value)
@@ -60,7 +62,9 @@ def solve(
         v += epsilon * (np.add.reduceat(q, model.first_pair[:-1]) / np.diff(model.first_pair) - v)
         policy = (1 - epsilon) * policy + epsilon * shares(env.legal)
     _refuse_inexact(v, error, tolerance)
-    return _labelled(env, v, _table(env, cell, q), (), {}, policy=(_TABLE, policy), **extras)
+    return _labelled(
+        env, v, _table(env, cell, q), (), env.coords, policy=(_TABLE, policy), **extras
+    )
 
 
 def evaluate(
@@ -99,14 +103,15 @@ def evaluate(
         else:
             values = values_within(chain, horizon - 1)
         v[part] = values.reshape(-1, env.n_states)
-        pair_values = action_values(model, v[part])
+        finite = np.isfinite(values).all()
+        pair_values = action_values(model if finite else without_dense_rows(model), v[part])
         q[part] = _table(env, cell, pair_values)
         if horizon is not None:
             v[part] = np.add.reduceat(weights * pair_values, model.first_pair[:-1], axis=1)
     if method == "iteration":
         _refuse_inexact(v[np.isfinite(v)], 0.0, tolerance)
     v, q = v.reshape(*batch, env.n_states), q.reshape(table.shape)
-    return _labelled(env, v, q, *_batch_labels(policy, len(batch)))
+    return _labelled(env, v, q, *_batch_labels(env, policy, len(batch)))
 
 
 def _checked(
@@ -156,7 +161,9 @@ def _limited(
 
 def _refuse_inexact(v: Floats, error: float, tolerance: float) -> None:
     largest = np.abs(v).max(initial=0)
-    if not (error := max(np.spacing(largest), error)) <= tolerance:
+    if not np.isfinite(largest):
+        raise ValueError("the values are too large for float64; scale the rewards down")
+    if (error := max(np.spacing(largest), error)) > tolerance:
         raise ValueError(
             f"tolerance={tolerance:g} cannot be met: the values reach {largest:.3g}, and rounding "
             f"leaves them uncertain by {error:.2g}; pass a larger tolerance"
@@ -171,22 +178,20 @@ def _table(env: MDP, cell: Indices, q: Floats) -> Floats:
     return q.reshape(*q.shape[:-1], *env.legal.shape)
 
 
-def _batch_labels(policy: object, n_dims: int) -> tuple[tuple[Any, ...], dict[Any, Any]]:
-    """The names of a batch's dimensions, and its coordinates along them."""
+def _batch_labels(env: MDP, policy: object, n_dims: int) -> tuple[tuple[Any, ...], Any]:
+    """The names of a batch's dimensions, and the coordinates of its result."""
     if not is_labelled(policy):
-        return ("policy",) if n_dims == 1 else tuple(f"policy_{i}" for i in range(n_dims)), {}
-    dims = tuple(dim for dim in policy.dims if dim not in _TABLE)[:n_dims]
-    own = [name for name, values in policy.coords.items() if {*values.dims} - {*dims}]
-    return dims, policy.drop_vars([*own, *_TABLE], errors="ignore").coords
+        dims = ["policy"] if n_dims == 1 else [f"policy_{i}" for i in range(n_dims)]
+        return tuple(dims), env.coords
+    batch = tuple(dim for dim in policy.dims if dim not in _TABLE)[:n_dims]
+    own = [name for name, values in policy.coords.items() if {*values.dims} - {*batch}]
+    return batch, policy.drop_vars([*own, *_TABLE], errors="ignore").coords.assign(env.coords)
 
 
 def _labelled(
     env: MDP, v: Floats, q: Floats, dims: tuple[Any, ...], coords: Any, **more: Any
 ) -> xr.Dataset:
-    starts = np.flatnonzero(env.start)
     with np.errstate(invalid="ignore"):  # +inf and -inf together are undefined.
-        start_value = (v[..., starts] * env.start[starts]).sum(axis=-1)
+        start_value = (v * env.start).sum(axis=-1, where=env.start > 0)
     variables = {"v": ((*dims, "state"), v), "q": ((*dims, *_TABLE), q), **more}
-    return xr.Dataset({**variables, "start_value": (dims, start_value)}, coords).assign_coords(
-        env.coords
-    )
+    return xr.Dataset({**variables, "start_value": (dims, start_value)}, coords)

@@ -13,7 +13,7 @@ from ..kernels.exact.chain import mix
 from ..kernels.exact.linear import System, solve_components
 from ..kernels.exact.model import Flags, Floats, Indices, Model, States
 from .linear import solve_system
-from .model import frozen, make_model, n_states, offsets_of, owners
+from .model import frozen, make_model, n_states, offsets_of, paying
 
 # Batches of chains are built with about this many entries, to bound the memory.
 _BATCH_ENTRIES = 2_000_000
@@ -75,7 +75,7 @@ class Chain:
         self, reward: Floats | None = None, method: str = "auto", tolerance: float = 0.0
     ) -> Floats:
         """Solve to within `tolerance` or rounding, for the chain's own rewards or for others."""
-        model = self.model if reward is None else self.model._replace(reward=frozen(reward))
+        model = self.model if reward is None else paying(self.model, reward)
         _, members, bounds = self._components
         sizes = np.diff(bounds)
         if tolerance:  # Errors add up along a path through the components.
@@ -125,15 +125,15 @@ def _trimmed(system: System, size: int) -> System:
 def _long_run(system: System) -> float:
     """The value of a closed class, from the mean reward between two visits to one of its states."""
     offsets, column, weight, reward, _ = system
-    row, goes_on = owners(offsets), column != np.bincount(column, weight).argmax()
-    leak = np.bincount(row, weight * ~goes_on)
+    home = np.bincount(column, weight).argmax()
+    goes_on = column != home
+    leak = np.add.reduceat(weight * ~goes_on, offsets[:-1])
     trip = System(
-        offsets_of(np.bincount(row, goes_on).astype(np.int64)),
+        offsets_of(np.add.reduceat(goes_on, offsets[:-1], dtype=np.int64)),
         column[goes_on],
         weight[goes_on],
         reward,
         leak,
     )
-    home = column[~goes_on][0]
     total, magnitude = (solve_system(trip._replace(reward=r))[home] for r in (reward, abs(reward)))
     return float(np.copysign(np.inf, total)) if abs(total) > 1e-13 * magnitude else np.nan

@@ -28,10 +28,13 @@ def backward_induction(
     """
     policy, shaped = model.first_pair[:-1].copy(), model
     base, before, v = np.zeros((3, n_states(model)))
+    ceiling = np.empty(len(model.reward))
     reach = np.inf if model.gamma == 1 else 1 / (1 - model.gamma)
     for steps_left in range(1, horizon + 1):
         before, v = v, before
-        low, high, switches = improve(shaped, before, v, policy, epsilon, False)
+        low, high, switches = improve(
+            shaped, before, v, policy, ceiling, 0.0, False, epsilon, False
+        )
         if switches or steps_left == 1:
             on_change(steps_left, policy)
         if steps_left == horizon:

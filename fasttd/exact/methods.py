@@ -1,35 +1,33 @@
-"""Solvers of the optimality equations v = max_a (r + γ P v).
+"""The methods that solve the optimality equations v = max_a (r + γ P v).
 
-If a sweep changes every value by between L and U, then v* and the value of the sweep's greedy
-policy both exceed its result by between L β / (1 - β) and U β / (1 - β), where β is γ times the
-chance of going on (MacQueen 1966, Porteus 1971). Sweeps stop on that bound. Where it is of no use,
-at γ = 1 or under rounding, policy iteration takes their policy, evaluates it and finishes the job.
+Each proposes values and a policy. Unless it can bound its own error, policy iteration takes the
+policy, evaluates it, and improves it for as long as any action gains.
 """
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..environment.mdp import MDP
-from ..kernels.exact.bellman import follow_for, improve
-from ..kernels.exact.model import EPSILON, WORK, Floats, Indices, Model
+from ..kernels.exact.model import Indices, Model
 from .chain import Chain
-from .model import action_values, advantages, best_pairs, n_states, owners, paying, transitions
+from .model import (
+    Solution,
+    action_values,
+    advantages,
+    best_pairs,
+    n_states,
+    owners,
+    paying,
+    transitions,
+)
+from .sweeps import sweeps
 
-_MOST_SWEEPS = 100_000
 _POLICY_SWEEPS = 20
 # At γ = 1, a gain is ignored only if this many steps of it would stay within the tolerance.
 _LONGEST_EPISODE = 1e12
-
-
-class Solution(NamedTuple):
-    """Values, the pair taken in each state, and a bound on the error of the values."""
-
-    v: Floats
-    policy: Indices
-    error: float = np.inf
 
 
 class UnboundedError(ValueError):
@@ -44,53 +42,15 @@ class UnboundedError(ValueError):
         return f"the optimal value of state {label} is {self.reason}"
 
 
-def sweeps(model: Model, tolerance: float, policy_sweeps: int, patient: bool = True) -> Solution:
-    """Value iteration, with up to `policy_sweeps` of the greedy policy alone after each sweep.
-
-    Unless `patient`, gives up when policy iteration looks quicker.
-    """
-    n, gamma = n_states(model), model.gamma
-    least, most = gamma * (1 - model.ending.max()), gamma * (1 - model.ending.min())
-    reach = float(most / (1 - most)) if most < 1 else np.inf
-    # From below, values flow out of the good states as far as a Gauss-Seidel sweep carries them.
-    v = np.full(n, min(model.reward.min(), 0.0) * (1 + reach if most < 1 else n))
-    policy = model.first_pair[:-1].copy()
-    # Sweeping in place is faster, but gives up the bound's great gain on chains that mix well.
-    spare = v if least < most else np.empty(n)
-    policy_sweeps = 2 * min(policy_sweeps // 2, WORK // (len(model.next_state) + 1) + 1)
-    previous, slow_rounds = np.inf, 0
-    for done in range(_MOST_SWEEPS // (1 + policy_sweeps)):
-        in_place = spare is v
-        low, high, switches = improve(model, v, spare, policy, 0.0, in_place and done % 2 == 1)
-        v, spare = spare, v
-        if in_place:
-            low, high = min(low, 0.0), max(high, 0.0)
-        change = high - low
-        rounding = 8 * EPSILON * float(max(v.max(), -v.min()))
-        if (error := (change + rounding) * reach) <= tolerance:
-            return Solution(v if low * high <= 0 else v + reach * (low + high) / 2, policy, error)
-        if not change > (rounding if most < 1 else max(rounding, tolerance / 100)):
-            break
-        slow_rounds = slow_rounds + 1 if change > previous / 2 else 0
-        if policy_sweeps and slow_rounds >= 3:
-            spare = v
-            crawling = change > 0.8 * previous and switches <= n // 1000
-            if not patient and in_place and (crawling or slow_rounds > 100 + n**0.5):
-                break
-        if policy_sweeps:
-            enough = change * min(0.1, switches / n) if switches else tolerance / reach / 2
-            follow_for(model, policy, v, spare, policy_sweeps, enough)
-        previous = change
-    return Solution(v, policy)
-
-
 def linear_program(model: Model, tolerance: float) -> Solution:
     """Minimise Σ v subject to v ≥ r + γ P v for every pair, with HiGHS."""
     from scipy.optimize import linprog
     from scipy.sparse import eye_array
 
     n, scale = n_states(model), np.abs(model.reward).max() or 1.0
-    slack = model.gamma * transitions(model) - eye_array(n, format="csr")[owners(model.first_pair)]
+    slack: Any = (
+        model.gamma * transitions(model) - eye_array(n, format="csr")[owners(model.first_pair)]
+    )
     result = linprog(np.ones(n), slack, -model.reward / scale, bounds=(None, None))
     if result.x is None:
         raise ValueError(f"method='linear_program' failed; use method='auto'. {result.message}")
@@ -132,7 +92,7 @@ def policy_iteration(model: Model, start: Solution, tolerance: float) -> Solutio
         v = v + correction
         advantage = advantages(paying(model, residual), correction)[0]
         best = best_pairs(model, advantage - rounding)
-        gain = (advantage - rounding)[best] - (advantage + rounding)[policy]
+        gain = (advantage - rounding)[best] - advantage[policy]
         wanted = np.where(gain > negligible + 1e-13 * size, best, policy)
         wanted, next_chain = _without_new_loops(model, policy, wanted)
 

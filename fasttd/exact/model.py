@@ -1,6 +1,6 @@
 """An environment as the solvers see it: legal pairs, mean rewards, and the moves that go on."""
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,6 +17,14 @@ if TYPE_CHECKING:
 Array = TypeVar("Array", bound=NDArray[Any])
 
 _MODELS: WeakKeyDictionary[MDP, tuple[Model, Indices]] = WeakKeyDictionary()
+
+
+class Solution(NamedTuple):
+    """Values, the pair taken in each state, and a bound on the error of the values."""
+
+    v: Floats
+    policy: Indices
+    error: float = np.inf
 
 
 def model_of(env: MDP, gamma: float) -> tuple[Model, Indices]:
@@ -48,6 +56,7 @@ def make_model(
         frozen(reward),
         frozen(ending),
         float(gamma),
+        frozen(np.empty((0, 0))),
     )
 
 
@@ -137,8 +146,8 @@ def exploring(model: Model, epsilon: float) -> Model:
     direct = (1 - epsilon) * gamma
     beta = 1.0 if gamma == 1 else (direct + np.sqrt(direct**2 + 4 * epsilon * gamma)) / 2
     obey, detour = (direct / beta, epsilon * gamma / beta**2) if gamma else (1.0, 0.0)
-    own = sparse.csr_array((np.ones(len(owner)), owner, np.arange(len(owner) + 1)))
-    uniform = sparse.diags_array(1 / np.diff(model.first_pair)) @ own.T
+    own: Any = sparse.eye_array(n, format="csr")[owner]
+    uniform: Any = sparse.diags_array(1 / np.diff(model.first_pair)) @ own.T
     moves = transitions(model)
     blocks = [[obey * moves, detour * own], [uniform @ moves, None]]
     joined = sparse.block_array(blocks, format="csr")
@@ -175,4 +184,21 @@ def _build(env: MDP) -> tuple[Model, Indices]:
     goes_on = slice(None) if continuing[-1] == len(terminated) else ~terminated
     moves = next_state[goes_on].view(np.uint32), probability[goes_on]
     first_pair = offsets_of(np.maximum(counts, 1))
-    return make_model(first_pair, continuing, *moves, mean_reward, ending, env.gamma), frozen(cell)
+    model = make_model(first_pair, continuing, *moves, mean_reward, ending, env.gamma)
+    return _with_dense_rows(model), frozen(cell)
+
+
+def _with_dense_rows(model: Model) -> Model:
+    """Add a dense copy of long rows that are mostly full; in order and full, they are that copy."""
+    shape = len(model.reward), n_states(model)
+    if shape[1] < 32 or 3 * len(model.next_state) < shape[0] * shape[1]:
+        return model
+    full = (np.diff(model.offsets) == shape[1]).all()
+    if full and (model.next_state.reshape(shape) == np.arange(shape[1], dtype=np.uint32)).all():
+        return model._replace(dense=model.probability.reshape(shape))
+    return model._replace(dense=frozen(transitions(model).toarray()))
+
+
+def without_dense_rows(model: Model) -> Model:
+    """For values that may not be finite: a zero of a dense row would make NaN of them."""
+    return model._replace(dense=model.dense[:0])

@@ -8,8 +8,8 @@ value of the best policy that terminates; policy iteration that starts with one 
 import numpy as np
 
 from ..kernels.exact.model import Flags, Floats, Indices, Model
-from .methods import METHODS, Solution, UnboundedError, policy_iteration
-from .model import advantages, best_pairs, edited, n_states
+from .methods import METHODS, UnboundedError, policy_iteration
+from .model import Solution, advantages, best_pairs, edited, n_states
 from .paths import Paths
 
 _UNDEFINED = "undefined: gains and losses that cancel can go on there for ever"
@@ -37,9 +37,10 @@ def _undiscounted(model: Model, method: str, tolerance: float) -> Solution:
         stopping, origin = edited(model, safe, paths.states_with(idle))
         ways = Paths(stopping)
 
-    v, policy, _ = METHODS[method](stopping, tolerance)
-    start = Solution(v, _terminating(ways, v, policy, tolerance))
-    v, policy, error = policy_iteration(stopping, start, tolerance)
+    v, policy, error = METHODS[method](stopping, tolerance)
+    if error > tolerance:
+        start = Solution(v, _terminating(ways, v, policy, tolerance))
+        v, policy, error = policy_iteration(stopping, start, tolerance)
     # From a state worth less than 0, going round and round may do better than ending.
     if (undefined := swinging & (doomed | (v < -max(tolerance, error)))).any():
         raise UnboundedError(int(undefined.argmax()), _UNDEFINED)
@@ -82,4 +83,5 @@ def _terminating(paths: Paths, v: Floats, policy: Indices, tolerance: float) -> 
 def _ties(model: Model, v: Floats) -> Flags:
     """The pairs that are as good as the best, to within rounding."""
     advantage, rounding = advantages(model, v)
-    return advantage >= -(rounding + 8 * np.repeat(np.spacing(abs(v)), np.diff(model.first_pair)))
+    rounding += 8 * np.repeat(np.spacing(abs(v)), np.diff(model.first_pair))
+    return advantage >= -rounding

@@ -23,7 +23,7 @@ class Paths:
         return np.logical_or.reduceat(pairs, self.model.first_pair[:-1])
 
     def only(self, policy: Indices) -> Flags:
-        return np.arange(len(self.owner)) == policy[self.owner]
+        return np.equal(np.arange(len(self.owner)), policy[self.owner])
 
     def loops(self, allowed: Flags) -> tuple[Flags, Indices]:
         """The allowed pairs that a policy can repeat for ever, and the component of each state.

@@ -43,7 +43,7 @@ class GreedyRegret:
         """
         if q.shape[1:] != self._shape:
             raise ValueError(f"q must be a batch of {self._shape} tables, not of shape {q.shape}")
-        tables = np.require(q, float, "CW").reshape(len(q), self._shape[0] * self._shape[1])
+        tables = np.require(q, float, ["C", "W"]).reshape(len(q), self._shape[0] * self._shape[1])
         regret, never_ends = np.empty(len(q)), np.empty(len(q), bool)
         size = batch_size(self._model)
         for first in range(0, len(q), size):

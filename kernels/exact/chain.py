@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..compile import compiled
-from .model import Floats, Indices, Model, States, cancelled, entries
+from .model import Floats, Indices, Model, States, cancelled, entries, signed
 
 
 @compiled
@@ -95,8 +95,8 @@ def distinct_greedy(
                 weights[count, pair] = 0
                 if ties == 0 or q[table, cell[pair]] == best:
                     weights[count, pair] = 1 / (ties or len(pairs))
-                    fingerprint = (fingerprint ^ np.int64(pair)) * 0x2545F4914F6CDD1D + 1
-                    for entry in entries(offsets, np.int64(pair)):
+                    fingerprint = (fingerprint ^ signed(pair)) * 0x2545F4914F6CDD1D + 1
+                    for entry in entries(offsets, signed(pair)):
                         if seen_by[next_state[entry]] != table:
                             queue[size], seen_by[next_state[entry]] = next_state[entry], table
                             size += 1

@@ -18,7 +18,7 @@ def strong_components(
     """Label the strongly connected components by Tarjan's method, and count them.
 
     A component leads only to those of lower labels. `members[bounds[c]:bounds[c + 1]]` are the
-    states of component c, in rising order. `label` must come as -1, and `scratch` as four rows of 0.
+    states of component c, in rising order. `label` comes as -1, and `scratch` as four rows of 0.
     """
     number, low, cursor, path = scratch[0], scratch[1], scratch[2], scratch[3]
     stack = members

@@ -50,7 +50,7 @@ def _add_terms(
 
     Terms that vanish end the sum. Terms that repeat, found by Brent's method, are multiplied out.
     """
-    _, offsets, next_state, probability, reward, _, gamma = chain
+    reward, gamma = chain.reward, chain.gamma
     marked, before = scratch[2], scratch[3]
     for state in range(start, stop):
         scratch[0, state] = marked[state] = reward[state]
@@ -61,7 +61,7 @@ def _add_terms(
         largest, scale, repeats = 0.0, 0.0, True
         for state in range(start, stop):
             v[state] += term[state]
-            following[state] = gamma * expectation(offsets, next_state, probability, state, term)
+            following[state] = gamma * expectation(chain, state, term)
             largest, scale = max(largest, abs(following[state])), max(scale, abs(v[state]))
             repeats &= following[state] == marked[state]
         steps, left = steps + 1, left - 1

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compile import compiled
-from .model import WORK, Flags, Floats, Indices, Model, States, entries, helper
+from .model import WORK, Flags, Floats, Indices, Model, States, entries, helper, signed, unsigned
 
 # What one entry costs in a sweep, in units of one vectorised multiply-add of an elimination.
 SWEEP_COST = 16
@@ -34,7 +34,7 @@ def envelope(system: System, size: int, row_start: Indices) -> float:
     for i in range(size):
         first, last = i, max(last, i)
         for entry in entries(system.offsets, i):
-            j = np.int64(system.column[entry])
+            j = signed(system.column[entry])
             first, last = min(first, j), max(last, j)
         row_start[i + 1] = row_start[i] + last - i
         cost += row_start[i + 1] - row_start[first]
@@ -51,7 +51,7 @@ def eliminate(system: System, size: int, row_start: Indices, x: Floats) -> None:
         first, total, pivot = i, system.reward[i], system.leak[i]
         for entry in entries(system.offsets, i):
             row[system.column[entry]] += system.weight[entry]
-            first = min(first, np.int64(system.column[entry]))
+            first = min(first, signed(system.column[entry]))
         for k in range(first, i):
             weight, row[k] = row[k], 0.0
             if weight > 0:
@@ -76,9 +76,9 @@ def eliminate(system: System, size: int, row_start: Indices, x: Floats) -> None:
 def add_scaled(
     target: Floats, at: int, scale: float, source: Floats, start: int, stop: int
 ) -> None:
-    """target[at:] += scale * source[start:stop], with the unsigned indices that vectorise."""
-    for j in range(np.uint64(stop - start)):
-        target[np.uint64(at) + j] += scale * source[np.uint64(start) + j]
+    """target[at:] += scale * source[start:stop], in a form that vectorises."""
+    for j in range(unsigned(stop - start)):
+        target[unsigned(at) + j] += scale * source[unsigned(start) + j]
 
 
 @compiled
@@ -210,7 +210,7 @@ def solve_components(
             sweeps = int(min(cost, WORK) / (SWEEP_COST * system.offsets[size]))
             work += min(cost, WORK)
             worth_trying = may_iterate and sweeps >= _FEWEST_SWEEPS
-            if not (worth_trying and relax(system, size, terms, np.int64(0), sweeps, tolerance, x)):
+            if not (worth_trying and relax(system, size, terms, signed(0), sweeps, tolerance, x)):
                 if cost > WORK:
                     return component, True
                 eliminate(system, size, row_start, x)

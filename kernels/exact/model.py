@@ -33,16 +33,31 @@ class Model(NamedTuple):
     reward: Floats
     ending: Floats
     gamma: float
+    dense: Floats  # The same moves as (pair, next state) if most exist, or else no rows.
 
 
 def helper(function: Function) -> Function:
     """Let kernels call `function`, which must not allocate: it counts no references."""
-    return cast(Function, register_jitable(error_model="numpy", _nrt=False)(function))
+    return cast(
+        Function, register_jitable(error_model="numpy", forceinline=True, _nrt=False)(function)
+    )
+
+
+@helper
+def unsigned(index: int) -> int:
+    """Spare an index the test for a negative, which is much of the cost of a short row."""
+    return np.uint64(index)  # type: ignore[return-value]
+
+
+@helper
+def signed(index: int) -> int:
+    """Give an int64: to Numba, a mix of signs is a float, and a constant is a type of its own."""
+    return np.int64(index)  # type: ignore[return-value]
 
 
 @helper
 def entries(offsets: Indices, row: int) -> range:
-    return range(np.uint64(offsets[row]), np.uint64(offsets[row + 1]))
+    return range(unsigned(offsets[unsigned(row)]), unsigned(offsets[unsigned(row + 1)]))
 
 
 @helper
@@ -84,7 +99,7 @@ def advantages(model: Model, v: Floats, advantage: Floats, magnitude: Floats) ->
     It is summed from differences of v, so that its rounding follows the rewards and not the far
     larger values. As rewards, the advantages make a problem whose values are the errors of v.
     """
-    first_pair, offsets, next_state, probability, reward, ending, gamma = model
+    first_pair, offsets, next_state, probability, reward, ending, gamma, _ = model
     for state in range(len(v)):
         for pair in range(first_pair[state], first_pair[state + 1]):
             change = size = 0.0

@@ -1,0 +1,96 @@
+"""Value iteration and modified policy iteration: repeat v = max_a (r + γ P v).
+
+Let β be γ times the chance of going on. If a sweep changes every value by between L and U, then v*
+and the value of the sweep's greedy policy both exceed its result by between L β / (1 - β) and
+U β / (1 - β) (MacQueen 1966, Porteus 1971). Where β varies, or the sweep is in place, the same
+holds for the greatest β once L and U are widened to include 0. Sweeps stop on that bound.
+
+If β is 1, the factor β / (1 - β) gives way to a bound on the mean length of an episode. One follows
+from the values themselves when every step that cannot end has a cost (Bertsekas).
+"""
+
+import numpy as np
+
+from ..kernels.exact.bellman import LANES, Packed, follow_dense, follow_packed, improve
+from ..kernels.exact.model import EPSILON, WORK, Model
+from .model import Solution, n_states, offsets_of
+
+_MOST_SWEEPS = 10_000
+
+
+def sweeps(model: Model, tolerance: float, policy_sweeps: int, patient: bool = True) -> Solution:
+    """Sweep the optimality equations, each time followed by `policy_sweeps` of the greedy policy.
+
+    Gives no bound if it cannot reach `tolerance`: with steps that are free, under rounding, after
+    too many sweeps or, unless `patient`, as soon as policy iteration looks quicker.
+    """
+    n, dense = n_states(model), len(model.dense) > 0
+    level = model.ending.min() == model.ending.max()
+    beta = float(model.gamma * (1 - model.ending.min()))
+    reach = beta / (1 - beta) if beta < 1 else np.inf
+    cost, prize = (0.0, 0.0) if beta < 1 else _cost_and_prize(model)
+    # From below, value flows out of the good states as far as a sweep in place can carry it.
+    v = np.full(n, min(model.reward.min(), 0.0) * (1 + reach if beta < 1 else n))
+    # Sweeps in place converge faster, but lose the bound's great gain on chains that mix well.
+    spare = np.empty(n) if level else v
+    policy = model.first_pair[:-1].copy()
+    packed = _room_for_policy(model) if policy_sweeps and not dense else None
+    pairs_of_sweeps = min(policy_sweeps // 2, 1 + WORK // (len(model.next_state) + 1))
+    ceiling, rise, seen = model.reward.copy(), 0.0, np.zeros(n)
+    previous, slow_rounds, switches = np.inf, 0, n
+    for done in range(_MOST_SWEEPS // (1 + policy_sweeps)):
+        in_place = spare is v
+        if not in_place:
+            rise += beta * (v - seen).max()
+            seen[:] = v
+        # On short rows, a test that is hard to predict costs more than the sum that it saves.
+        skipping = not in_place and (dense or switches < n / 50)
+        low, high, switches = improve(
+            model, v, spare, policy, ceiling, rise, skipping, 0.0, in_place and done % 2 == 1
+        )
+        v, spare = spare, v
+        change = max(high, -low) if in_place else (high - low) / 2
+        lowest = float(v.min())
+        rounding = 4 * EPSILON * max(float(v.max()), -lowest)
+        if cost > 0:
+            reach = max(1.0, (prize - lowest + tolerance) / cost)
+        if (error := (change + rounding) * reach) <= tolerance:
+            return Solution(v if in_place else v + reach * (low + high) / 2, policy, error)
+        if not change > max(rounding / 4, 0 if reach < np.inf else tolerance / 100):
+            break
+        if not policy_sweeps:
+            continue
+
+        slow_rounds = slow_rounds + 1 if change > previous / 2 else 0
+        if slow_rounds >= 3:
+            crawling = change > 0.8 * previous and switches <= n // 1000
+            if not patient and in_place and (crawling or slow_rounds > 100 + n**0.5):
+                break
+            spare = v
+        previous = change
+        # The fewer the states that still switch, the more the policy's values are worth knowing.
+        enough = max(2 * change * min(0.1, switches / n), tolerance / reach)
+        count = 2 * pairs_of_sweeps * (1 if switches else 3)
+        if packed:
+            follow_packed(model, policy, packed, v, spare, count, enough)
+        else:
+            follow_dense(model, policy, v, spare is not v, count, enough)
+    return Solution(v, policy)
+
+
+def _cost_and_prize(model: Model) -> tuple[float, float]:
+    """Give c and K with r ≤ K × ending - c, so that a policy lasts at most (K - v) / c steps."""
+    ends = 1 - model.ending < 1
+    cost = -model.reward[~ends].max()
+    prize = ((model.reward[ends] + cost) / model.ending[ends]).max(initial=0)
+    return float(cost), float(prize)
+
+
+def _room_for_policy(model: Model) -> Packed:
+    longest = np.maximum.reduceat(np.diff(model.offsets), model.first_pair[:-1])
+    states = np.arange(len(longest) + -len(longest) % LANES)
+    offsets = offsets_of(longest.take(states, mode="clip").reshape(LANES, -1).max(axis=0))
+    lines, groups = (offsets[-1], LANES), (len(offsets) - 1, LANES)
+    return Packed(
+        offsets, np.empty(lines, np.uint32), np.empty(lines), np.empty(groups), np.full(groups, -1)
+    )
