@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .network import Network as Network
     from .policies import boltzmann as boltzmann
     from .policies import epsilon_greedy as epsilon_greedy
+    from .scale.load import load as load
     from .statistics.comparison import compare as compare
     from .statistics.selection import best as best
     from .statistics.summary import summarize as summarize
@@ -38,6 +39,7 @@ _HOMES = {
     "Network": "network",
     "boltzmann": "policies",
     "epsilon_greedy": "policies",
+    "load": "scale.load",
     "best": "statistics.selection",
     "compare": "statistics.comparison",
     "summarize": "statistics.summary",

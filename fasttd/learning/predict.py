@@ -1,8 +1,10 @@
 """Learn the state values of a given policy."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from functools import partial
-from typing import Any
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
@@ -17,6 +19,9 @@ from .experiment import PREDICTION_RECORDS, Experiment
 from .plan import Plan
 from .settings import READERS, read_grid, read_policy
 from .sweep import Swept, carry_out
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 PREDICTION_READERS: dict[str, Reader] = {
     **READERS,
@@ -45,6 +50,8 @@ def predict(
     window: int | None = None,
     threads: int | None = None,
     progress: bool | None = True,
+    store: str | PathLike[str] | None = None,
+    executor: "Executor | Client | None" = None,
 ) -> xr.Dataset:
     """Learn the values of `policy`, or of its ε-soft version, by "td" or "monte_carlo".
 
@@ -79,4 +86,4 @@ def predict(
         recordable=PREDICTION_RECORDS,
     )
     plan = Plan(env, grid, experiment, read_policy(env, "policy", policy))
-    return carry_out(plan, seeds, threads, progress)
+    return carry_out(plan, seeds, threads, progress, store, executor)

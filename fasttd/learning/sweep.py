@@ -1,6 +1,8 @@
 """The main call: learn with every combination of settings and every seed."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -20,6 +22,8 @@ from .settings import Table, read_grid, read_policy, read_seeds
 from .threads import Progress
 
 if TYPE_CHECKING:
+    from distributed import Client
+
     from ..network import Network
 
 Value = TypeVar("Value")
@@ -52,6 +56,8 @@ def sweep(
     window: int | None = None,
     threads: int | None = None,
     progress: bool | None = True,
+    store: str | PathLike[str] | None = None,
+    executor: "Executor | Client | None" = None,
     **parameters: Swept[float],
 ) -> xr.Dataset:
     """Run an independent learner for every combination of settings and every seed.
@@ -97,6 +103,11 @@ def sweep(
         Averages each curve over this many episodes or steps. It must divide the budget.
     threads, progress
         By default every core that the process may use, and a bar once the work passes a second.
+    store
+        A folder that keeps runs as they finish. The same call again does only those that are
+        missing, and the result is lazy.
+    executor
+        A Dask client or a `concurrent.futures.Executor` to run on. It changes no bit of the result.
 
     >>> import fasttd as td
     >>> result = td.sweep(td.envs.cliff_walking(), alpha=[0.1, 0.5], episodes=200, seeds=50)
@@ -126,7 +137,7 @@ def sweep(
         window=window,
         **parameters,
     )
-    return carry_out(plan, seeds, threads, progress)
+    return carry_out(plan, seeds, threads, progress, store, executor)
 
 
 def plan_control(env: MDP, **given: Any) -> Plan:
@@ -161,14 +172,26 @@ def plan_control(env: MDP, **given: Any) -> Plan:
     )
 
 
-def carry_out(plan: Plan, seeds: object, threads: object, progress: object) -> xr.Dataset:
+def carry_out(
+    plan: Plan,
+    seeds: object,
+    threads: object,
+    progress: object,
+    store: object = None,
+    executor: object = None,
+) -> xr.Dataset:
     chosen = read_seeds(seeds)
-    threads = read_threads(threads)
     if not isinstance(progress, bool | np.bool_ | None):
         raise TypeError(f"progress must be True or False, not {progress!r}")
+    shown = progress is None or bool(progress)
+    if store is not None or executor is not None:
+        from ..scale.dispatch import sweep_in_batches
+
+        return sweep_in_batches(plan, chosen, threads, shown, store, executor)
+    threads = read_threads(threads)
     refuse_if_too_large(plan, len(chosen))
     total = plan.grid.size * len(chosen) * plan.experiment.budget
-    with Progress(total, plan.experiment.unit, shown=progress is None or bool(progress)) as bar:
+    with Progress(total, plan.experiment.unit, shown) as bar:
         arrays = Runner(plan).run(range(plan.grid.size), chosen, threads, bar.update)
     return label(plan, chosen, arrays)
 
@@ -183,5 +206,5 @@ def _target_policy(env: MDP, policy: object) -> Table | Literal["greedy"] | None
 _DEFAULTS = {
     name: default
     for name, default in (sweep.__kwdefaults__ or {}).items()
-    if name not in ("seeds", "threads", "progress")
+    if name not in ("seeds", "threads", "progress", "store", "executor")
 }

@@ -1,0 +1,1 @@
+"""Sweeps that are kept on disk, or run on other processes and machines."""

@@ -1,0 +1,53 @@
+"""Pack a plan for workers that have none of the user's files."""
+
+import io
+import sys
+import sysconfig
+from contextlib import ExitStack
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+
+from ..learning.plan import Plan
+
+_LIBRARIES = Path(__file__).parents[1], sysconfig.get_path("stdlib")
+
+
+def pack(plan: Plan) -> bytes:
+    buffer = io.BytesIO()
+    with ExitStack() as undo:
+        _Pickler(buffer, undo).dump(plan)
+    return buffer.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """cloudpickle copies the code of a notebook or a script, and only names that of a module.
+
+    A worker may lack a module of the user's, or have an older copy, so that is copied too.
+    """
+
+    def __init__(self, file: io.BytesIO, undo: ExitStack) -> None:
+        super().__init__(file)
+        self._undo = undo
+
+    def reducer_override(self, value: Any) -> Any:
+        module = (
+            sys.modules.get(value.__module__) if isinstance(value, FunctionType | type) else value
+        )
+        if isinstance(module, ModuleType) and _needs_copying(module):
+            cloudpickle.register_pickle_by_value(module)
+            self._undo.callback(cloudpickle.unregister_pickle_by_value, module)
+        return super().reducer_override(value)
+
+
+def _needs_copying(module: ModuleType) -> bool:
+    file = Path(getattr(module, "__file__", None) or "")
+    return (
+        file.suffix == ".py"
+        and sys.modules.get(module.__name__) is module
+        and module.__name__ not in cloudpickle.list_registry_pickle_by_value()
+        and not any(file.is_relative_to(folder) for folder in _LIBRARIES)
+        and not {"site-packages", "dist-packages"} & set(file.parts)
+    )
