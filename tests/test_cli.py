@@ -126,6 +126,14 @@ def test_the_store_and_a_client_of_the_scheduler_reach_the_library(run, calls):
     assert calls[0]["record"] == ["returns", "lengths"]
 
 
+def test_a_resumed_store_prints_the_same_but_claims_no_speed(run):
+    words = "sweep cliff_walking --episodes 60 --alpha 0.1 0.5 --seeds"
+    assert "steps per second" in run(f"{words} 100 --store kept")
+    *resumed, speed = run(f"{words} 200 --store kept").splitlines()
+    assert resumed == run(f"{words} 200").splitlines()[:-1]
+    assert "per second" not in speed
+
+
 def test_the_examples_in_the_help_parse():
     helps = [each.description for each in parser()._subparsers._group_actions[0].choices.values()]
     examples = re.findall(r"python -m fasttd (.*)", "\n".join(helps).replace("\\\n", ""))

@@ -141,6 +141,7 @@ def _timed_sweep(env: MDP, arguments: Namespace, options: dict[str, Any]) -> tup
     xr.DataArray([0.0], {"first": [0.0]})
     resumed = False
     if arguments.store is not None:
+        checks.extra("zarr", "cluster")
         options["store"] = store = Path(arguments.store).expanduser()
         resumed = store.is_dir() and any(store.iterdir())
     compiling: list[float] = []
