@@ -1,0 +1,150 @@
+"""What a store and a cluster cost. Each figure is in `extra_info`, and is printed with `-s`.
+
+Rivals are timed in turns, as the same sweep can vary by more than they differ.
+"""
+
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import fasttd as td
+from fasttd.scale.backlog import Backlog
+
+ENV = td.envs.cliff_walking()
+SETTINGS = {
+    "algorithm": ["q_learning", "expected_sarsa"],
+    "alpha": np.linspace(0.1, 0.5, 5),
+    "episodes": 500,
+    "window": 10,
+    "progress": False,
+}
+SECONDS, TURNS = 11, 3
+
+
+def seconds_of(seeds, **options):
+    began = time.perf_counter()
+    td.sweep(ENV, seeds=seeds, **SETTINGS | options)
+    return time.perf_counter() - began
+
+
+def note(benchmark, **figures):
+    benchmark.extra_info.update(figures)
+    print(json.dumps({name: round(value, 3) for name, value in figures.items()}))
+
+
+@pytest.fixture(scope="module")
+def seeds():
+    """Enough for two threads to need `SECONDS`."""
+    return int(2000 * SECONDS / min(seconds_of(2000, threads=2) for _ in range(3)))
+
+
+@pytest.fixture
+def folder(tmp_path):
+    yield tmp_path
+    shutil.rmtree(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def client():
+    distributed = pytest.importorskip("distributed")
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        seconds_of(2000, executor=client)
+        yield client
+
+
+def against_threads(benchmark, seeds, options_of_turn):
+    """The median time of two local threads, and the median of the rival's time over theirs."""
+
+    def turns():
+        return [
+            (seconds_of(seeds, threads=2), seconds_of(seeds, **options_of_turn(turn)))
+            for turn in range(TURNS)
+        ]
+
+    pairs = benchmark.pedantic(turns, rounds=1)
+    ratio = statistics.median(rival / local for local, rival in pairs)
+    return statistics.median(local for local, _ in pairs), ratio
+
+
+def test_cost_of_a_store(benchmark, seeds, folder):
+    """The target is under 0.15."""
+    seconds_of(100, store=folder / "warm")
+    seconds, ratio = against_threads(
+        benchmark, seeds, lambda turn: {"threads": 2, "store": folder / str(turn)}
+    )
+    note(benchmark, seconds_in_memory=seconds, cost=ratio - 1)
+
+
+def test_two_dask_workers(benchmark, seeds, client):
+    """The target is 0.85 of the speed of two threads."""
+    seconds, ratio = against_threads(benchmark, seeds, lambda turn: {"executor": client})
+    note(benchmark, seconds_on_threads=seconds, share_of_speed=1 / ratio)
+
+
+@pytest.mark.parametrize("stored", [False, True], ids=["memory", "store"])
+@pytest.mark.parametrize("episodes", [500, 5000], ids=["500_episodes", "5000_episodes"])
+def test_client_per_batch(benchmark, monkeypatch, seeds, client, folder, episodes, stored):
+    """The client's processor time includes the scheduler's, which shares its process here."""
+    worked, settle = [], Backlog.settle
+
+    def noting(self, batch, outcome):
+        worked.append(outcome.seconds)
+        return settle(self, batch, outcome)
+
+    seconds_of(100, store=folder / "warm")
+    monkeypatch.setattr(Backlog, "settle", noting)
+    options = {"episodes": episodes, "window": episodes // 50, "executor": client}
+    options["store"] = folder / "kept" if stored else None
+    began = time.process_time()
+    benchmark.pedantic(seconds_of, (seeds * 500 // episodes,), options, rounds=1)
+    spent = time.process_time() - began
+    note(
+        benchmark,
+        client_ms_per_batch=1e3 * spent / len(worked),
+        worker_ms_per_batch=1e3 * statistics.mean(worked),
+        cores_kept_busy=sum(worked) / spent,
+    )
+
+
+IN_A_FRESH_PROCESS = """
+import json, pathlib, resource, sys, time
+import fasttd as td
+settings, began = json.loads(sys.argv[1]), time.perf_counter()
+result = td.sweep(td.envs.cliff_walking(), **settings, threads=2, progress=False)
+swept = time.perf_counter()
+assert td.summarize(result)["mean"].notna().all()
+files = [file for file in pathlib.Path(settings["store"]).rglob("*") if file.is_file()]
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(json.dumps({
+    "result_gb": result.nbytes / 1e9, "peak_memory_gb": peak / 1e9,
+    "sweep_seconds": swept - began, "summary_seconds": time.perf_counter() - swept,
+    "files": len(files), "disk_gb": sum(file.stat().st_size for file in files) / 1e9,
+}))
+"""
+LARGE = {
+    "ten_gigabytes": {"alpha": [0.2, 0.3, 0.4, 0.5], "episodes": 2000, "seeds": 78_125},
+    "ten_million_runs": {"episodes": 2, "max_steps": 20, "seeds": 10_000_000},
+}
+
+
+@pytest.mark.parametrize("size", LARGE)
+def test_written_and_summarised(benchmark, folder, size):
+    """The target is a peak under 1.5 GB."""
+    settings = json.dumps(LARGE[size] | {"store": str(folder)})
+    command = [sys.executable, "-c", IN_A_FRESH_PROCESS, settings]
+    note(benchmark, **json.loads(benchmark.pedantic(subprocess.check_output, (command,), rounds=1)))
