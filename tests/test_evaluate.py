@@ -43,9 +43,17 @@ def test_a_horizon_matches_matrix_powers(gamma, horizon):
 def test_a_vast_horizon_costs_little():
     cycle = td.MDP([[1], [2], [0]], [[1], [2], [4]])
     assert td.evaluate(cycle, [0] * 3, horizon=3 * 10**12 + 1).start_value == 7 * 10**12 + 1
+    garnet = td.envs.garnet(20, 1)
+    moves, reward = dense(garnet)
+    gain = np.linalg.matrix_power(moves[:, 0], 256)[0] @ reward[:, 0]
+    assert_allclose(td.evaluate(garnet, [0] * 20, 1, horizon=10**15).v, gain * 1e15, rtol=1e-11)
+
+
+@pytest.mark.parametrize("horizon", [10**4, 10**5, 3 * 10**5, 10**6, 10**7])
+def test_a_long_horizon_still_cuts_longer_episodes(horizon):
     env = td.envs.cliff_walking()
-    within, unlimited = (td.evaluate(env, uniform(env), horizon=h).v for h in (10**15, None))
-    assert_allclose(within, unlimited, rtol=1e-10)
+    expected = policy_value(env, uniform(env), 1, horizon)
+    assert_allclose(td.evaluate(env, uniform(env), horizon=horizon).v, expected, rtol=1e-10)
 
 
 def test_a_horizon_on_more_states_than_a_dense_matrix_takes():

@@ -36,6 +36,7 @@ class Chain:
         A block lists the roots first.
         """
         n, count = n_states(model), len(weights)
+        self.largest_block = n
         self.first_state = np.empty(count + 1, np.int64)
         # The pages of these that stay unwritten take no memory.
         offsets = np.empty(count * n + 1, np.int64)
@@ -79,7 +80,7 @@ class Chain:
         _, members, bounds = self._components
         sizes = np.diff(bounds)
         if tolerance:  # Errors add up along a path through the components.
-            tolerance /= max(1, min(np.sum(sizes > 1), np.diff(self.first_state).max()))
+            tolerance /= max(1, min(np.sum(sizes > 1), self.largest_block))
         capacity, n_entries = sizes.max(), len(model.next_state)
         system = System(
             np.empty(capacity + 1, np.int64),

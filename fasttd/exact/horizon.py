@@ -5,13 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from ..kernels.exact.bellman import improve
-from ..kernels.exact.horizon import sum_blocks
-from ..kernels.exact.model import EPSILON, Floats, Indices, Model
+from ..kernels.exact.horizon import MOST_DENSE_STATES, sum_blocks
+from ..kernels.exact.model import EPSILON, Flags, Floats, Indices, Model
 from .chain import Chain
 from .model import advantages, make_model, n_states, paying
 
 # Every so many steps the values so far move into the rewards, so that rounding cannot pile up.
 _STEPS_PER_BASE = 256
+# From here on, it pays to ask whether the values without a limit will do.
+_LONG_HORIZON = 10_000
 
 
 def backward_induction(
@@ -55,15 +57,27 @@ def backward_induction(
 def values_within(chain: Chain, horizon: int) -> Floats:
     """The values of a chain over `horizon` steps."""
     model, first_state = chain.model, chain.first_state
-    v, scratch = np.zeros(n_states(model)), np.empty((4, n_states(model)))
-    done = 0
+    v, known = np.zeros(n_states(model)), np.zeros(len(first_state) - 1, bool)
+    if horizon >= _LONG_HORIZON and chain.largest_block <= MOST_DENSE_STATES:
+        v, known = chain.values(), _over_within(chain, horizon)
+    done, scratch = 0, np.empty((4, len(v)))
     while horizon and done < len(first_state) - 1:
-        done, large = sum_blocks(model, first_state, horizon, done, scratch, v)
+        done, large = sum_blocks(model, first_state, known, horizon, done, scratch, v)
         if large:
             start, stop = first_state[done : done + 2]
             v[start:stop] = backward_induction(_block(model, start, stop), horizon)[1]
             done += 1
     return v
+
+
+def _over_within(chain: Chain, horizon: int) -> Flags:
+    """Whether each block stops paying so long before `horizon` that the limit changes no digit.
+
+    If no state goes on for more than N steps on average, the chance of k e N steps is below e^-k.
+    """
+    at_rest = chain.trapped & (chain.model.reward == 0) & (chain.model.gamma == 1)
+    longest = np.maximum.reduceat(chain.values(1.0 - at_rest), chain.first_state[:-1])
+    return np.less_equal(longest, horizon / (40 * np.e))
 
 
 def _block(chain: Model, start: int, stop: int) -> Model:

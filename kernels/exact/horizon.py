@@ -5,18 +5,24 @@ import numpy as np
 from ..compile import compiled
 from .bellman import expectation
 from .linear import SWEEP_COST, add_scaled
-from .model import EPSILON, WORK, Floats, Indices, Model, entries, helper
+from .model import EPSILON, WORK, Flags, Floats, Indices, Model, entries, helper
 
-_MOST_DENSE_STATES = 600
+MOST_DENSE_STATES = 600
 
 
 @compiled
 def sum_blocks(
-    chain: Model, first_state: Indices, horizon: int, first: int, scratch: Floats, v: Floats
+    chain: Model,
+    first_state: Indices,
+    known: Flags,
+    horizon: int,
+    first: int,
+    scratch: Floats,
+    v: Floats,
 ) -> tuple[int, bool]:
     """Fill `v` from block `first` on; give where it stopped, and whether that one is too large.
 
-    `scratch` is four rows as long as `v`.
+    Blocks that are `known` are left as they are. `scratch` is four rows as long as `v`.
     """
     doublings = 1
     while horizon >> doublings:
@@ -25,6 +31,8 @@ def sum_blocks(
     for block in range(first, len(first_state) - 1):
         if work > WORK:
             return block, False
+        if known[block]:
+            continue
         start, stop = first_state[block], first_state[block + 1]
         size = stop - start
         sweep = chain.offsets[stop] - chain.offsets[start] + size
@@ -35,7 +43,7 @@ def sum_blocks(
         steps = _add_terms(chain, start, stop, horizon, budget, scratch, v)
         work += abs(steps) * sweep
         if steps < 0:
-            if size > _MOST_DENSE_STATES or horizon * float(sweep) <= by_doubling:
+            if size > MOST_DENSE_STATES or horizon * float(sweep) <= by_doubling:
                 return block, True
             _double(chain, start, size, horizon, np.empty(2 * size * (size + 2)), v)
             work += by_doubling
