@@ -80,7 +80,7 @@ class Chain:
         _, members, bounds = self._components
         sizes = np.diff(bounds)
         if tolerance:  # Errors add up along a path through the components.
-            tolerance /= max(1, min(np.sum(sizes > 1), self.largest_block))
+            tolerance /= max(1, min(int(np.sum(sizes > 1)), self.largest_block))
         capacity, n_entries = sizes.max(), len(model.next_state)
         system = System(
             np.empty(capacity + 1, np.int64),
