@@ -13,13 +13,6 @@ CLIFF = td.envs.cliff_walking()
 PLOTS = [td.plot.learning_curves, td.plot.sensitivity, td.plot.heatmap]
 
 
-@pytest.fixture(autouse=True)
-def _no_windows():
-    plt.switch_backend("agg")
-    yield
-    plt.close("all")
-
-
 @pytest.fixture
 def result():
     axes = {"algorithm": ["sarsa", "q_learning"], "alpha": [0.5, 0.1, 0.9], "epsilon": [0.1, 0.2]}
@@ -228,3 +221,12 @@ def test_a_batch_of_evaluated_policies_has_a_panel_each():
     env = td.envs.slippery_corridor(3, slip=0, gamma=0.5)
     left, right = td.plot.policy(td.evaluate(env, [[0, 0, 0], [1, 1, 1]]), env)
     assert [ax.images[0].get_array()[0, 0] for ax in (left, right)] == pytest.approx([-2, -1.5])
+
+
+@pytest.mark.parametrize("plot", PLOTS[:2])
+def test_ylim_gives_a_linear_scale(plot):
+    result = td.sweep(CLIFF, alpha=[0.001, 0.4, 0.5, 0.6], episodes=200, seeds=9)
+    assert plot(result).get_yscale() == "symlog"
+    ax = plot(result, ylim=(-100, 0))
+    assert (ax.get_yscale(), ax.get_ylim()) == ("linear", (-100, 0))
+    assert "log" not in ax.get_ylabel()

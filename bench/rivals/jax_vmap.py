@@ -15,7 +15,7 @@ def hashed(x):
     return x ^ (x >> 16)
 
 
-def q_learning(env, alpha, epsilon, seeds, steps, together=128):
+def q_learning(env, alpha, epsilon, seeds, steps, together=512):
     """Give a compiled function that returns each seed's total reward."""
     _, next_states, _, rewards, ends, _ = env.outcomes
     start, n_actions = int(env.start.argmax()), env.n_actions

@@ -35,7 +35,9 @@ def over_gymnasium(env, alpha, epsilon, episodes):
         state, done = env.reset()[0], False
         while not done:
             row = q[state]
-            options = range(len(row)) if rng.random() < epsilon else np.flatnonzero(row == row.max())
+            options = (
+                range(len(row)) if rng.random() < epsilon else np.flatnonzero(row == row.max())
+            )
             action = int(options[int(rng.random() * len(options))])
             state, reward, done, _, _ = env.step(action)
             row[action] += alpha * (reward + (0 if done else q[state].max()) - row[action])

@@ -12,7 +12,8 @@ from ..environment.mdp import MDP
 
 CONTROL_RECORDS = ("returns", "lengths", "q", "regret", "q_error", "visits", "weights")
 PREDICTION_RECORDS = ("v", "rms_error", "returns", "lengths")
-_CURVES = ("returns", "lengths", "regret", "q_error", "rms_error")
+_STEP_RECORDS = ("rewards", "episodes")
+_CURVES = ("returns", "lengths", "regret", "q_error", "rms_error", *_STEP_RECORDS)
 
 
 class Output(NamedTuple):
@@ -63,6 +64,7 @@ class Experiment:
                 f"episodes={budget} can never be reached, as no episode of this environment can "
                 "end; set max_steps, or give the budget as steps"
             )
+        recordable = (*recordable, *_STEP_RECORDS) if unit == "step" else recordable
         names = [record] if isinstance(record, str) or not isinstance(record, Iterable) else record
         chosen = {checks.choice("record", name, recordable) for name in names}
         if "weights" in chosen and not n_weights:

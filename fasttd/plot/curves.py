@@ -29,6 +29,7 @@ def learning_curves(
     band: str | None = "confidence",
     confidence: float = 0.95,
     smooth: int | None = None,
+    ylim: tuple[float, float] | None = None,
     ax: AxesLike | None = None,
 ) -> AxesLike:
     """Draw the mean curve of each setting.
@@ -41,6 +42,8 @@ def learning_curves(
             middle `confidence` of the runs, or None.
         smooth: Average each run over blocks of this many episodes or steps, as `window` does.
             Blocks grow as needed to keep a curve to 1,000 points; the label gives their size.
+        ylim: The range of a linear scale. By default everything is shown, on a logarithmic scale
+            if a few values dwarf the rest.
         ax: Axes to draw on, one for each panel.
 
     >>> import fasttd as td
@@ -80,7 +83,7 @@ def learning_curves(
         caption += f" with the spread of the middle {labels.percent(confidence)} of {sample}"
     block = width * runs.window
     x = runs.clock.capitalize() + (f" (means of {block:,})" if block > 1 else "")
-    lines.finish(panels, runs, caption, x, labels.measure_name(runs.measure), values)
+    lines.finish(panels, runs, caption, x, labels.measure_name(runs.measure), values, ylim)
     return panels.returned()
 
 

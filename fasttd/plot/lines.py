@@ -65,11 +65,22 @@ def note(ax: Axes, label: str, **look: Any) -> None:
     ax.plot([], [], color="0.3", label=label, gid="note", **look)
 
 
-def finish(panels: Panels, runs: Runs, caption: str, x: str, y: str, values: list[Floats]) -> None:
-    """Scale the panels to suit the `values` drawn, and label them."""
+def finish(
+    panels: Panels,
+    runs: Runs,
+    caption: str,
+    x: str,
+    y: str,
+    values: list[Floats],
+    ylim: tuple[float, float] | None,
+) -> None:
+    """Scale the panels to `ylim`, or else to suit the `values` drawn, and label them."""
     for ax in panels.axes:
         ax.grid(alpha=0.25)
-    y += style.scale_to(panels.axes, np.concatenate(values))
+        if ylim is not None:
+            ax.set_ylim(ylim)
+    if ylim is None:
+        y += style.scale_to(panels.axes, np.concatenate(values))
     panels.label(runs.fixed, caption, x, y)
     panels.legend()
 

@@ -31,6 +31,7 @@ def sensitivity(
     steps: slice | None = None,
     hue: str | None = None,
     confidence: float = 0.95,
+    ylim: tuple[float, float] | None = None,
     ax: AxesLike | None = None,
 ) -> AxesLike:
     """Draw the mean score and its interval against the setting `x`, by default `alpha`.
@@ -77,7 +78,7 @@ def sensitivity(
             panel.set_xlim(-0.5, len(values) - 0.5)
     caption = labels.with_interval(runs.seeds, confidence)
     means = [scores[0].to_numpy().ravel()]
-    lines.finish(panels, runs, caption, labels.axis_name(x), labels.score_name(runs), means)
+    lines.finish(panels, runs, caption, labels.axis_name(x), labels.score_name(runs), means, ylim)
     return panels.returned()
 
 

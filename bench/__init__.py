@@ -1,0 +1,1 @@
+"""Benchmarks: `pytest --benchmark-only`. docs/performance.md gives the method."""

@@ -1,0 +1,31 @@
+"""Problems to time, and the work that a call does on them."""
+
+import numpy as np
+
+import fasttd as td
+
+CLIFF = td.envs.cliff_walking()
+
+
+def random_mdp(n_states, n_actions, n_outcomes, ending=0.02):
+    rng, shape = np.random.default_rng(0), (n_states, n_actions, n_outcomes)
+    return td.MDP(
+        rng.integers(n_states, size=shape),
+        rng.normal(size=shape),
+        probability=rng.dirichlet(np.ones(n_outcomes), size=shape[:2]),
+        terminated=rng.random(shape) < ending,
+        gamma=0.95,
+        max_steps=200,
+    )
+
+
+def maze(side):
+    cells = np.random.default_rng(0).choice([*".#"], (side, side), p=[0.8, 0.2])
+    cells[:3, :3], cells[0, 0], cells[-1, -1] = ".", "S", "G"
+    return "\n".join(map("".join, cells))
+
+
+def steps_of(env, call=td.sweep, **settings):
+    """A function that makes the call, on one thread unless told otherwise, and counts its steps."""
+    settings = {"threads": 1, "progress": False} | settings
+    return lambda: int(call(env, **settings).total_steps.values.sum())

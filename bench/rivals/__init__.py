@@ -1,0 +1,1 @@
+"""What fasttd is timed against."""

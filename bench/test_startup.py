@@ -1,0 +1,65 @@
+"""How long the first and the smallest results take, and the largest of the book's sweeps."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+import fasttd as td
+
+from .problems import CLIFF
+
+SMALL = "import fasttd as td; td.sweep(td.envs.cliff_walking(), episodes=10, seeds=10)"
+FIRST = """import fasttd as td
+td.sweep(td.envs.cliff_walking(), algorithm=["q_learning", "sarsa", "expected_sarsa"],
+         alpha=[0.1, 0.5], episodes=500, seeds=1000)
+"""
+TRIVIAL = """import numba, numpy, xarray
+@numba.njit(cache=True)
+def first(array):
+    return array[0]
+first(numpy.ones(1))
+"""
+FIGURE_6_3 = """import resource, numpy as np, fasttd as td
+td.sweep(td.envs.cliff_walking(), algorithm=["q_learning", "sarsa", "expected_sarsa"],
+         alpha=np.linspace(0.1, 1, 19), episodes=100, window=100, seeds=50_000, progress=False)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+
+pytestmark = pytest.mark.benchmark(group="Start to finish")
+
+
+def in_new_process(program, folder, cache):
+    script = folder / f"program_{len(program)}.py"
+    if not script.exists():
+        script.write_text(program)
+    paths = {"NUMBA_CACHE_DIR": str(folder / cache), "PYTHONPATH": os.pathsep.join(sys.path)}
+    return subprocess.check_output([sys.executable, script], env=os.environ | paths)
+
+
+def test_first_sweep_of_three_algorithms_with_a_cold_cache(benchmark, tmp_path):
+    caches = iter("abc")
+    benchmark.pedantic(lambda: in_new_process(FIRST, tmp_path, next(caches)), rounds=3)
+
+
+def test_new_process_to_a_small_result_beside_xarray_and_numba_alone(race, benchmark, tmp_path):
+    def run(program):
+        return lambda: len(in_new_process(program, tmp_path, "warm")) + 1
+
+    race(run(SMALL), run(TRIVIAL), turns=7)
+    benchmark.extra_info = {
+        "seconds": benchmark.stats.stats.min,
+        "times as long": 1 / benchmark.extra_info["ratio"],
+    }
+
+
+def test_repeated_tiny_sweep(benchmark):
+    benchmark(td.sweep, CLIFF, alpha=[0.1, 0.5], episodes=10, seeds=4)
+
+
+@pytest.mark.long
+def test_interim_half_of_the_books_figure(benchmark, tmp_path):
+    peak = int(benchmark.pedantic(in_new_process, (FIGURE_6_3, tmp_path, "cold"), rounds=1))
+    gigabytes = peak / (1e9 if sys.platform == "darwin" else 1e6)
+    benchmark.extra_info = {"seconds": benchmark.stats.stats.min, "peak GB": gigabytes}
