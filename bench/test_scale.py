@@ -99,7 +99,10 @@ def test_two_dask_workers(benchmark, seeds, client):
 @pytest.mark.parametrize("stored", [False, True], ids=["memory", "store"])
 @pytest.mark.parametrize("episodes", [500, 5000], ids=["500_episodes", "5000_episodes"])
 def test_client_per_batch(benchmark, monkeypatch, seeds, client, folder, episodes, stored):
-    """The client's processor time includes the scheduler's, which shares its process here."""
+    """The client's processor time includes the scheduler's, which shares its process here.
+
+    What they spend on heartbeats when idle is taken off.
+    """
     worked, settle = [], Backlog.settle
 
     def noting(self, batch, outcome):
@@ -111,25 +114,27 @@ def test_client_per_batch(benchmark, monkeypatch, seeds, client, folder, episode
     options = {"episodes": episodes, "window": episodes // 50, "executor": client}
     options["store"] = folder / "kept" if stored else None
     began = time.process_time()
-    benchmark.pedantic(seconds_of, (seeds * 500 // episodes,), options, rounds=1)
-    spent = time.process_time() - began
+    time.sleep(3)
+    idle, began = (time.process_time() - began) / 3, time.process_time()
+    seconds = benchmark.pedantic(seconds_of, (seeds * 500 // episodes,), options, rounds=1)
+    spent = time.process_time() - began - idle * seconds
     note(
         benchmark,
         client_ms_per_batch=1e3 * spent / len(worked),
         worker_ms_per_batch=1e3 * statistics.mean(worked),
-        cores_kept_busy=sum(worked) / spent,
+        cores_kept_busy=(1 - idle) * sum(worked) / spent,
     )
 
 
 IN_A_FRESH_PROCESS = """
-import json, pathlib, resource, sys, time
+import json, pathlib, sys, time
 import fasttd as td
 settings, began = json.loads(sys.argv[1]), time.perf_counter()
 result = td.sweep(td.envs.cliff_walking(), **settings, threads=2, progress=False)
 swept = time.perf_counter()
 assert td.summarize(result)["mean"].notna().all()
 files = [file for file in pathlib.Path(settings["store"]).rglob("*") if file.is_file()]
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+peak = 1024 * int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 print(json.dumps({
     "result_gb": result.nbytes / 1e9, "peak_memory_gb": peak / 1e9,
     "sweep_seconds": swept - began, "summary_seconds": time.perf_counter() - swept,
@@ -142,6 +147,7 @@ LARGE = {
 }
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="getrusage would count the parent's peak too")
 @pytest.mark.parametrize("size", LARGE)
 def test_written_and_summarised(benchmark, folder, size):
     """The target is a peak under 1.5 GB."""

@@ -97,7 +97,7 @@ def test_tiles_cover_each_run_once_and_make_few_files(alphas, epsilons, seeds, e
         assert (covered.reshape(-1, seeds)[tile.index] == 1).all()
         assert math.prod(tile.shape) * 16 * episodes <= max(2**27, 16 * episodes)
     assert (covered == 1).all()
-    assert len(list(tiling)) < 600
+    assert len(list(tiling)) < 700
 
 
 def test_batches_that_are_cut_short_give_back_their_runs(tmp_path, monkeypatch, runs_made):

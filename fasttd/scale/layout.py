@@ -41,7 +41,7 @@ def create(folder: Folder, template: xr.Dataset, tiling: Tiling) -> None:
             dimension_names=list(map(str, like.dims)),
             attributes=like.attrs | options.pop("attributes", {}),
             chunk_key_encoding={"name": "default", "separator": "."},
-            compressors=[BloscCodec(cname="lz4", clevel=5, shuffle="shuffle"), Crc32cCodec()],
+            compressors=[BloscCodec(cname="lz4", clevel=1, shuffle="shuffle"), Crc32cCodec()],
             config={"write_empty_chunks": True},
             **options,
         )

@@ -12,8 +12,9 @@ from ..learning.plan import Plan
 FULL_SPEED_RUNS = 256
 """This many runs fill a kernel's lanes, and hide the time in which the last ones drain."""
 
-_USUAL_TILES = 512
-_FEWEST_BYTES, _USUAL_BYTES, _MOST_BYTES = 2**22, 2**25, 2**27
+_USUAL_BYTES = 2**24
+"""Smaller tiles make more files and more calls. Larger ones cost more to rewrite as they fill."""
+_MOST_BYTES = 2**27
 _MOST_RUNS = 2**16
 
 
@@ -46,11 +47,9 @@ class Tiling:
 
     @classmethod
     def choose(cls, plan: Plan, n_seeds: int) -> Self:
-        """Small tiles are cheap to rewrite as they fill, and large ones make few files."""
         each = run_bytes(plan)
-        share = each * plan.grid.size * n_seeds // _USUAL_TILES
-        room = min(max(share, _FEWEST_BYTES), _USUAL_BYTES) // each
-        room = min(max(room, min(FULL_SPEED_RUNS, _MOST_BYTES // each), 1), _MOST_RUNS)
+        fewest = max(1, min(FULL_SPEED_RUNS, _MOST_BYTES // each))
+        room = min(max(_USUAL_BYTES // each, fewest), _MOST_RUNS)
         chunk: list[int] = []
         for length in (n_seeds, *plan.grid.shape[::-1]):
             chunk.insert(0, even_part(length, room))
