@@ -52,7 +52,7 @@ def _hardware():
     libraries = ", ".join(f"{name} {version(name)}" for name in ("Numba", "NumPy"))
     cpu = get_cpu_info()
     return (
-        f"Measured on {usable_cores()} cores of an {cpu['brand_raw']} at {cpu['hz_actual'][0] / 1e9:.1f} GHz "
+        f"Measured on {usable_cores()} cores of an {cpu['brand_raw']} (family {cpu['family']}) "
         f"with {64 * vector_width()}-bit vectors: {platform.system()}, "
         f"Python {platform.python_version()}, {libraries}."
     )

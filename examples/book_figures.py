@@ -1,4 +1,4 @@
-"""Redraw six experiments of Sutton and Barto, Reinforcement Learning: An Introduction (2nd edition).
+"""Redraw six experiments of Sutton and Barto's Reinforcement Learning, second edition.
 
 python examples/book_figures.py [FOLDER]
 """
@@ -56,7 +56,7 @@ def figure_6_3(interim_runs=50_000, asymptotic_episodes=100_000):
 
 
 def figure_6_5():
-    """Maximisation bias. An episode that goes left takes two steps, and one that goes right, one."""
+    """Maximisation bias. An episode takes two steps if it goes left, and one otherwise."""
     env = td.envs.maximisation_bias()
     result = td.sweep(env, algorithm=["q_learning", "double_q"], episodes=300, seeds=10_000)
     ax = td.plot.learning_curves((result.lengths - 1).rename("share of left actions"))

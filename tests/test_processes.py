@@ -69,7 +69,8 @@ PROGRAM = """
 import numba.core.event, fasttd as td
 env = td.MDP([[0, 0]], [[1, 0]], max_steps=2)
 with numba.core.event.install_recorder("numba:compile") as compiles:
-    q = td.sweep(env, algorithm=ALGORITHM, alpha=1, epsilon=1, gamma=0.5, episodes=400, record="q").q
+    settings = dict(alpha=1, epsilon=1, gamma=0.5, episodes=400, record="q")
+    q = td.sweep(env, algorithm=ALGORITHM, **settings).q
 print(bool(compiles.buffer), round(float(q.max()), 1))
 """
 

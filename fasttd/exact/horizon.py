@@ -1,5 +1,6 @@
 """Finite horizons: v_0 = 0, and v_k = max_a (r + γ P v_{k-1}) with k steps left."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -77,7 +78,7 @@ def _over_within(chain: Chain, horizon: int) -> Flags:
     """
     at_rest = chain.trapped & (chain.model.reward == 0) & (chain.model.gamma == 1)
     longest = np.maximum.reduceat(chain.values(1.0 - at_rest), chain.first_state[:-1])
-    return np.less_equal(longest, horizon / (40 * np.e))
+    return np.less_equal(longest, horizon / (40 * math.e))
 
 
 def _block(chain: Model, start: int, stop: int) -> Model:

@@ -76,7 +76,7 @@ def learn_from(
         )
     result = label(plan, seeds, arrays)[["q", "diverged"]].isel(seed=0)
     result = result.drop_vars(["seed", "window", "trace", *NEUTRAL])
-    result["visits"] = ("state", "action"), rows.count()
+    result["visits"] = ("state", "action"), rows.tally()
     if env is None:
         result["q"] = result.q.where(_learned(plan, rows))
     return result
@@ -85,7 +85,7 @@ def learn_from(
 def _learned(plan: Plan, rows: Log) -> xr.DataArray:
     """Whether each algorithm updated each pair."""
     needs = [needs_action(algorithm) for algorithm in plan.grid["algorithm"]]
-    updated = {need: rows.count(rows.usable(need)) > 0 for need in set(needs)}
+    updated = {need: rows.tally(rows.usable(need)) > 0 for need in set(needs)}
     learned = xr.DataArray(np.array([updated[need] for need in needs]), dims=_DIMS)
     return learned if "algorithm" in plan.grid.dims else learned[0]
 

@@ -1,7 +1,7 @@
 """Read a table of transitions into the integer arrays that the kernel replays."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, cast
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ class Log(NamedTuple):
         columns = {f"log_{name}": getattr(self, name) for name in self._fields[1:]}
         return columns | {"n_rows": len(self.states)}
 
-    def count(self, rows: NDArray[np.bool_] | slice = slice(None)) -> Codes:
+    def tally(self, rows: NDArray[np.bool_] | slice = slice(None)) -> Codes:
         """How many of `rows` each state and action has."""
         pairs = (self.states * self.env.n_actions + self.actions)[rows]
         return np.bincount(pairs, minlength=self.env.legal.size).reshape(self.env.legal.shape)
@@ -41,7 +41,7 @@ class Log(NamedTuple):
     def usable(self, needs_action: bool) -> NDArray[np.bool_]:
         """The rows that give an update."""
         known = (self.next_actions >= 0) | (self.flags & Flag.TERMINATED.value > 0)
-        return (self.flags & Flag.UNUSABLE.value == 0) & (known if needs_action else True)
+        return np.where(self.flags & Flag.UNUSABLE.value, False, known | (not needs_action))
 
 
 def read_log(log: object, columns: Mapping[str, Any] | None, env: MDP | None) -> Log:
@@ -66,7 +66,7 @@ def read_log(log: object, columns: Mapping[str, Any] | None, env: MDP | None) ->
     flags = terminated * Flag.TERMINATED.value
     flags[1:] += goes_on * Flag.CONTINUES.value
     if not legal.all():
-        illegal, stuck = ~legal[states, actions], ~legal.any(1)[next_states]
+        illegal, stuck = ~legal[states, actions], ~np.any(legal, 1)[next_states]
         illegal_next = (next_actions >= 0) & ~legal[next_states, next_actions]
         if env is not None:
             frame.refuse("action", illegal, "it is illegal in that state")
@@ -90,7 +90,7 @@ def _learnable(
     logged, grounded = np.zeros((2, *shape), bool)
     pairs = states * shape[1] + actions
     logged.ravel()[pairs] = True
-    grounded.ravel()[pairs[logged.any(1)[next_states]]] = True
+    grounded.ravel()[pairs[np.any(logged, 1)[next_states]]] = True
     return np.where(grounded.any(1, keepdims=True), grounded, logged)
 
 
@@ -189,7 +189,8 @@ class _Frame:
 
     def refuse(self, name: str, bad: NDArray[np.bool_], rule: str) -> None:
         if bad.any():
-            self._fail(self.columns[name].iloc[[bad.argmax()]], int(bad.argmax()), rule)
+            position = int(bad.argmax())
+            self._fail(self.columns[name].iloc[[position]], position, rule)
 
     def _fail(self, cell: "pd.Series[Any]", position: int, rule: str) -> NoReturn:
         (value,), (label,) = cell.tolist(), cell.index.tolist()
@@ -206,7 +207,8 @@ def _plain(text: object) -> str:
 
 def _whole_if_possible(values: "pd.Index[Any]") -> "pd.Index[Any]":
     """An empty cell turns a column of integers into floats; turn them back."""
-    whole = values.dtype.kind == "f" and ((values % 1 == 0) & (abs(values) < 2**53)).all()
+    numbers = values.to_numpy()
+    whole = values.dtype.kind == "f" and ((numbers % 1 == 0) & (abs(numbers) < 2**53)).all()
     return values.astype(np.int64) if whole else values
 
 
@@ -216,7 +218,7 @@ def _in_order(columns: list["pd.Index[Any]"]) -> "pd.Index[Any]":
         labels.sort()
     except TypeError:
         labels.sort(key=str)
-    return pd.Index(labels, tupleize_cols=False)
+    return cast("pd.Index[Any]", pd.Index(labels, tupleize_cols=False))
 
 
 def _positions(labels: "pd.Index[Any]", found: "pd.Index[Any]", by_number: bool) -> Codes:

@@ -61,7 +61,8 @@ def policy_iteration(
     """
     settings = {"algorithm": algorithm, "alpha": alpha, "epsilon": epsilon, "gamma": gamma}
     settings |= {"n_step": n_step, "trace_decay": trace_decay}
-    readers = dict(PREDICTION_READERS, algorithm=partial(checks.choice, options=_ALGORITHMS))
+    readers = dict(PREDICTION_READERS)
+    readers["algorithm"] = partial(checks.choice, options=_ALGORITHMS)
     grid = read_grid(require_env(env), settings, {}, readers)
     experiment = Experiment.read(env, episodes=episodes, max_steps=max_steps)
     if experiment.max_steps is None:
