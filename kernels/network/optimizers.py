@@ -21,7 +21,7 @@ from ..staging import (
 )
 from ..workspace import Part
 from .perceptron import reserve_floats
-from .products import VECTOR, Index, column_tiles, zeros
+from .products import VECTOR, Index, wide_tiles, zeros
 from .values import NetworkValues
 
 NEGLIGIBLE = 1e-25
@@ -82,22 +82,23 @@ class Optimizer(Part, ABC):
         self._counts[0] += 1
         rule, nothing = self._rule(alpha, 1.0 / n_samples.to(FLOAT)), Variable(zeros())
 
-        def move(offset: Index) -> None:
-            old, gradient = self._weights.load(offset, VECTOR), self._gradient.load(offset, VECTOR)
+        def move(offset: Index, width: int) -> None:
+            old, gradient = self._weights.load(offset, width), self._gradient.load(offset, width)
             new = rule(offset, old, gradient)
             self._weights.store(offset, new)
-            self._gradient.store(offset, zeros())
-            nothing.value = fma(new, 0.0, nothing.value)  # ∞ × 0 is NaN, and NaN stays.
+            self._gradient.store(offset, Lanes.of(0.0, FLOAT32, width))
+            for first in range(0, width, VECTOR):  # ∞ × 0 is NaN, and NaN stays.
+                nothing.value = fma(new.part(first, VECTOR), 0.0, nothing.value)
 
-        for shared in loop(self._n_shared, step=VECTOR):
-            move(shared)
+        for tile in wide_tiles(self._n_shared):
+            move(*tile)
         if self._lookup:
             n_steps, n_awake = self.n_steps, Variable(0)
             for position in loop(self._counts[1]):
                 state = self._awake[n_awake.value] = self._awake[position]
                 n_awake.value += (self._sleeps_from[state] > n_steps).to(INT)
-                for offset in self._row(state):
-                    move(offset)
+                for tile in self._row(state):
+                    move(*tile)
             self._counts[1] = n_awake.value
         return nothing.value.sum() == 0.0
 
@@ -108,11 +109,10 @@ class Optimizer(Part, ABC):
     def _catch_up(self, state: Lanes, missed: Lanes) -> None:
         """Account for the steps that a state's row slept through."""
 
-    def _row(self, state: Lanes) -> Iterator[Index]:
+    def _row(self, state: Lanes) -> Iterator[tuple[Index, int]]:
         assert self._lookup is not None
         start = self._lookup.start + state * self._lookup.width
-        for column, columns in column_tiles(self._lookup.width):
-            yield from (start + column + j for j in columns)
+        return ((start + column, width) for column, width in wide_tiles(self._lookup.width))
 
 
 class GradientDescent(Optimizer):
@@ -155,21 +155,21 @@ class Adam(Optimizer):
         share = share.to(FLOAT32)
 
         def rule(offset: Index, weights: Lanes, gradient: Lanes) -> Lanes:
-            gradient *= share
-            first = flushed(fma(self._first.load(offset, VECTOR), self.BETA_1, gradient))
-            second = fma(self._second.load(offset, VECTOR), self.BETA_2, self._FLOOR)
+            gradient, width = gradient * share, weights.width
+            first = flushed(fma(self._first.load(offset, width), self.BETA_1, gradient))
+            second = fma(self._second.load(offset, width), self.BETA_2, self._FLOOR)
             second = fma(gradient, gradient, second)
             self._first.store(offset, first)
             self._second.store(offset, second)
-            return fma(rate, first / _root(second, root_scale, self.EPSILON), weights)
+            return fma(rate, first * _reciprocal(_root(second, root_scale, self.EPSILON)), weights)
 
         return rule
 
     def _catch_up(self, state: Lanes, missed: Lanes) -> None:
         decay = flushed(_power(self.BETA_2, missed)).to(FLOAT32)
-        for offset in self._row(state):
-            self._first.store(offset, zeros())
-            self._second.store(offset, fma(self._second.load(offset, VECTOR), decay, self._FLOOR))
+        for offset, width in self._row(state):
+            self._first.store(offset, Lanes.of(0.0, FLOAT32, width))
+            self._second.store(offset, fma(self._second.load(offset, width), decay, self._FLOOR))
 
 
 OPTIMIZERS: dict[str, type[Optimizer]] = {"adam": Adam, "sgd": GradientDescent}
@@ -179,13 +179,19 @@ def _power(base: float, exponent: Lanes) -> Lanes:
     return exp(exponent.to(FLOAT) * math.log(base))
 
 
-def _root(x: Lanes, factor: Lanes, term: float) -> Lanes:
-    """factor × √x + term, to within a part in a million, for x > 0.
+# The instructions that divide and take roots would take longer than all the rest of Adam, and those
+# that give estimates differ between processors. So a first guess comes from the bits of x, and two
+# Newton steps, the first with tuned constants, bring it to within two parts in a million.
 
-    The instruction for a root would take longer than all the rest of Adam, and the instructions
-    that estimate one differ between processors. So 1/√x is guessed from the bits of x, and refined
-    by a Newton step with Kadlec's constants and then by a plain one.
-    """
+
+def _reciprocal(x: Lanes) -> Lanes:
+    guess = (0x7EF311C3 - x.view(INT32)).view(FLOAT32)
+    negated = guess * fma(x, guess, -2.00130856)
+    return negated * fma(x, negated, 2.0) * -1.0
+
+
+def _root(x: Lanes, factor: Lanes, term: float) -> Lanes:
+    """factor × √x + term, for x > 0, by way of 1/√x with Kadlec's constants."""
     gain, offset = 0.703952253, 2.38924456
     inverse = (0x5F1FFFF9 - (x.view(INT32) >> 1)).view(FLOAT32)
     root = x * inverse

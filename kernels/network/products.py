@@ -59,9 +59,14 @@ def tiles(stop: Index, size: int) -> Iterator[tuple[Index, int]]:
         yield from ((first, 1) for first in loop(stop, start=whole))
 
 
+def wide_tiles(width: int) -> Iterator[tuple[Index, int]]:
+    """Tiles of several registers, whose chains of instructions overlap."""
+    return tiles(width, VECTOR * (4 if _has_many_registers() else 1))
+
+
 def column_tiles(width: int) -> Iterator[tuple[Index, range]]:
     """Give the first column of each tile, and the columns of its vectors from there."""
-    for first, size in tiles(width, VECTOR * (4 if _has_many_registers() else 1)):
+    for first, size in wide_tiles(width):
         yield first, range(0, size, VECTOR)
 
 
