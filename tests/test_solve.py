@@ -141,6 +141,16 @@ def test_a_large_undiscounted_lake_is_optimal_and_ends():
     assert (td.solve(env, horizon=3000).v <= best.v + 1e-8).all()
 
 
+@pytest.mark.parametrize(
+    ("method", "length"),
+    [("policy_iteration", 400), ("policy_iteration", 1000), ("auto", 10_000)],
+)
+def test_a_first_policy_that_drifts_away_from_the_goal_does_no_harm(method, length):
+    """Going right from cell k to k + 1 takes 5/3 - (5/12) / 4^k steps. Going left takes ages."""
+    best = td.solve(td.envs.slippery_corridor(length), method=method)
+    assert_allclose(best.start_value, 5 / 9 - 5 / 3 * (length - 1), rtol=0, atol=1e-8)
+
+
 def ring(there, back, leave):
     """Two states that lead to each other; the first may also end the episode."""
     return td.MDP(

@@ -11,9 +11,10 @@ from ..environment.mdp import MDP
 from ..kernels.exact.model import Floats, Indices, Model
 from ..policies import as_probabilities, is_labelled, shares
 from .chain import Chain, batch_size
+from .exploring import exploring
 from .horizon import backward_induction, values_within
 from .methods import METHODS, UnboundedError
-from .model import action_values, exploring, model_of, without_dense_rows
+from .model import action_values, model_of, without_dense_rows
 from .optimum import optimum
 
 _TABLE = ("state", "action")

@@ -31,27 +31,11 @@ class Chain:
     """Markov chains side by side, one block of states for each of a batch of policies."""
 
     def __init__(self, model: Model, weights: Floats, roots: Indices | None = None) -> None:
-        """Follow each row of `weights`, the probability of every pair, from `roots` or everywhere.
-
-        A block lists the roots first.
-        """
-        n, count = n_states(model), len(weights)
-        self.largest_block = n
-        self.first_state = np.empty(count + 1, np.int64)
-        # The pages of these that stay unwritten take no memory.
-        offsets = np.empty(count * n + 1, np.int64)
-        next_state = np.empty(count * len(model.next_state), np.uint32)
-        probability = np.empty(len(next_state))
-        reward, ending = np.empty((2, count * n))
-        roots = np.arange(n) if roots is None else roots
-        arrays = offsets, next_state, probability, reward, ending
-        mix(model, weights, roots, self.first_state, *arrays)
-        size = self.first_state[-1]
-        moves = offsets[: size + 1], next_state[: offsets[size]], probability[: offsets[size]]
-        self.model = make_model(
-            np.arange(size + 1), *moves, reward[:size], ending[:size], model.gamma
+        self.largest_block = n_states(model)
+        self.model, self.first_state = following(model, weights, roots)
+        self._components = label, members, bounds = components(
+            self.model.offsets, self.model.next_state
         )
-        self._components = label, members, bounds = components(*moves[:2])
         self._closed = np.ones(len(bounds) - 1, bool)
         self._endless = np.zeros_like(self._closed)
         graph.mark_endless(self.model, label, members, self._closed, self._endless)
@@ -100,6 +84,26 @@ class Chain:
                 v[members[bounds[done] : bounds[done + 1]]] = solution
                 done += 1
         return v
+
+
+def following(model: Model, weights: Floats, roots: Indices | None = None) -> tuple[Model, Indices]:
+    """Follow each row of `weights`, the probability of every pair, from `roots` or everywhere.
+
+    Gives a chain with a block for each row, which lists the roots first, and where blocks begin.
+    """
+    n, count = n_states(model), len(weights)
+    first_state = np.empty(count + 1, np.int64)
+    # The pages of these that stay unwritten take no memory.
+    offsets = np.empty(count * n + 1, np.int64)
+    next_state = np.empty(count * len(model.next_state), np.uint32)
+    probability = np.empty(len(next_state))
+    reward, ending = np.empty((2, count * n))
+    roots = np.arange(n) if roots is None else roots
+    mix(model, weights, roots, first_state, offsets, next_state, probability, reward, ending)
+    size = first_state[-1]
+    moves = offsets[: size + 1], next_state[: offsets[size]], probability[: offsets[size]]
+    chain = make_model(np.arange(size + 1), *moves, reward[:size], ending[:size], model.gamma)
+    return chain, first_state
 
 
 def batch_size(model: Model) -> int:

@@ -20,6 +20,10 @@ _MOST_SWEEPS = 100_000
 _MOST_ELIMINATION = 100 * WORK
 
 
+class SingularError(ValueError):
+    """A chain's chance of leaving some states is lost in rounding."""
+
+
 def solve_system(
     system: System, may_iterate: bool = True, may_eliminate: bool = True, tolerance: float = 0.0
 ) -> Floats:
@@ -45,7 +49,7 @@ def solve_system(
     if cost > WORK and (factored := _factorise(system)) is not None:
         return factored
     if cost > _MOST_ELIMINATION:
-        raise ValueError(
+        raise SingularError(
             f"a policy stays among {size:,} states for so long that its equations are singular "
             "in float64; pass a lower gamma, or a horizon"
         )

@@ -13,6 +13,7 @@ import numpy as np
 from ..environment.mdp import MDP
 from ..kernels.exact.model import Indices, Model
 from .chain import Chain
+from .linear import SingularError
 from .model import (
     Solution,
     action_values,
@@ -73,20 +74,33 @@ METHODS: dict[str, Method] = {
 }
 
 
-def policy_iteration(model: Model, start: Solution, tolerance: float) -> Solution:
+def policy_iteration(
+    model: Model, start: Solution, tolerance: float, direct: Callable[[], Indices] | None = None
+) -> Solution:
     """Evaluate and improve a policy, which at γ = 1 must terminate, until no action gains.
 
     Each evaluation solves for the error of the values so far, which makes it a step of iterative
     refinement as well. An action must gain more than rounding could, so ties cause no cycles.
+
+    A policy that drifts away from every end may still terminate, after a time that float64 cannot
+    hold. If `start` is one, `direct` gives the policy to begin with in its place.
     """
     v, policy, _ = start
     chain = Chain.of_pairs(model, policy)
     negligible = tolerance * max(1 - model.gamma, 1 / _LONGEST_EPISODE) / 4
+    hopeless = _LONGEST_EPISODE * np.abs(model.reward).max()
     previous, stalls = np.inf, 0
     while True:
         residual, rounding = advantages(model, v)
-        correction = chain.values(residual[policy])
+        try:
+            correction = chain.values(residual[policy])
+        except SingularError:
+            if direct is None:
+                raise
+            correction = np.full_like(v, np.inf)
         size = np.abs(correction).max()
+        if direct is not None and not size <= hopeless:
+            return policy_iteration(model, Solution(np.zeros_like(v), direct()), tolerance)
         if not np.isfinite(size):
             raise UnboundedError(int(np.isfinite(correction).argmin()), "too large for float64")
         v = v + correction

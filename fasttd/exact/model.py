@@ -133,41 +133,6 @@ def edited(model: Model, keep: Flags, may_stop: Flags) -> tuple[Model, Indices]:
     ), origin
 
 
-def exploring(model: Model, epsilon: float) -> Model:
-    """The problem of an agent whose choice is replaced by a uniform one with probability ε.
-
-    Merging all of a state's moves into each of its pairs would multiply the memory by the number
-    of actions. Exploring leads instead to an added state, n + s, that holds the uniform choice.
-    That takes two steps, so the discount becomes the β for which β² = (1 - ε) γ β + ε γ.
-    """
-    from scipy import sparse
-
-    n, owner, gamma = n_states(model), owners(model.first_pair), model.gamma
-    direct = (1 - epsilon) * gamma
-    beta = 1.0 if gamma == 1 else (direct + np.sqrt(direct**2 + 4 * epsilon * gamma)) / 2
-    obey, detour = (direct / beta, epsilon * gamma / beta**2) if gamma else (1.0, 0.0)
-    own: Any = sparse.eye_array(n, format="csr")[owner]
-    uniform: Any = sparse.diags_array(1 / np.diff(model.first_pair)) @ own.T
-    moves = transitions(model)
-    blocks = [[obey * moves, detour * own], [uniform @ moves, None]]
-    joined = sparse.block_array(blocks, format="csr")
-    joined.eliminate_zeros()
-    reward, magnitude = (
-        (1 - epsilon) * r + epsilon * (uniform @ r)[owner]
-        for r in (model.reward, abs(model.reward))
-    )
-    reward[abs(reward) <= 4 * kernels.EPSILON * magnitude] = 0
-    return make_model(
-        np.append(model.first_pair, len(owner) + 1 + np.arange(n)),
-        joined.indptr,
-        joined.indices,
-        joined.data,
-        np.append(reward, np.zeros(n)),
-        np.append(obey * model.ending, uniform @ model.ending),
-        beta,
-    )
-
-
 def _build(env: MDP) -> tuple[Model, Indices]:
     offsets, next_state, probability, reward, terminated, _ = env.outcomes
     counts = env.legal @ np.ones(env.n_actions, np.int64)

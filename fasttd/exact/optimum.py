@@ -5,14 +5,18 @@ on such a loop gets an added choice, to stop for 0. The optimum is then the leas
 value of the best policy that terminates; policy iteration that starts with one never leaves them.
 """
 
+from functools import partial
+
 import numpy as np
 
+from ..kernels.exact.bellman import improve
 from ..kernels.exact.model import Flags, Floats, Indices, Model
 from .methods import METHODS, UnboundedError, policy_iteration
-from .model import Solution, advantages, best_pairs, edited, n_states
+from .model import Solution, advantages, best_pairs, edited, n_states, paying, without_dense_rows
 from .paths import Paths
 
 _UNDEFINED = "undefined: gains and losses that cancel can go on there for ever"
+_MOST_TRIAL_SWEEPS = 40
 
 
 def optimum(model: Model, method: str, tolerance: float) -> Solution:
@@ -40,7 +44,8 @@ def _undiscounted(model: Model, method: str, tolerance: float) -> Solution:
     v, policy, error = METHODS[method](stopping, tolerance)
     if error > tolerance:
         start = Solution(v, _terminating(ways, v, policy, tolerance))
-        v, policy, error = policy_iteration(stopping, start, tolerance)
+        direct = partial(ways.toward_end, np.ones(len(origin), bool))
+        v, policy, error = policy_iteration(stopping, start, tolerance, direct)
     # From a state worth less than 0, going round and round may do better than ending.
     if (undefined := swinging & (doomed | (v < -max(tolerance, error)))).any():
         raise UnboundedError(int(undefined.argmax()), _UNDEFINED)
@@ -61,13 +66,29 @@ def _swinging_states(paths: Paths) -> Flags:
     """
     model, n = paths.model, n_states(paths.model)
     gains = (model.reward > 0) & (model.ending == 0)
-    looping = paths.loops(np.ones_like(gains))[0] if gains.any() else gains
+    if not gains.any() or _every_loop_loses(model):
+        return np.zeros(n, bool)
+    looping = paths.loops(np.ones_like(gains))[0]
     if not (gains & looping).any():
         return np.zeros(n, bool)
     stopping, _ = edited(model, looping, np.ones(n, bool))
     v = policy_iteration(stopping, Solution(np.zeros(n), stopping.first_pair[1:] - 1), 0.0).v
     level, group = paths.loops(looping & _ties(model, v))
     return np.isin(group, group[paths.owner[level & gains]])
+
+
+def _every_loop_loses(model: Model) -> bool:
+    """Whether a few sweeps prove it: whatever v is, no loop gains more a step than max(T v - v)."""
+    endless = paying(without_dense_rows(model), np.where(model.ending == 0, model.reward, -np.inf))
+    policy, ceiling = model.first_pair[:-1].copy(), np.empty(len(model.reward))
+    v, swept = np.zeros((2, n_states(model)))
+    beyond_rounding, previous = 1e-9 * np.abs(model.reward).max(), np.inf
+    for _ in range(_MOST_TRIAL_SWEEPS):
+        high = improve(endless, v, swept, policy, ceiling, 0.0, False, 0.0, False)[1]
+        if high < -beyond_rounding or not high < 0.9 * previous:
+            break
+        v, previous = 0.25 * v + 0.75 * swept, high  # Undamped, a periodic loop never settles.
+    return bool(high < -beyond_rounding)
 
 
 def _terminating(paths: Paths, v: Floats, policy: Indices, tolerance: float) -> Indices:

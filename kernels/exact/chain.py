@@ -62,6 +62,29 @@ def mix(
 
 
 @compiled
+def add_detours(
+    model: Model,
+    obey: float,
+    detour: float,
+    offsets: Indices,
+    next_state: States,
+    probability: Floats,
+) -> None:
+    """Write each pair's moves times `obey`, and one more from its state s to n + s of `detour`."""
+    n_states = len(model.first_pair) - 1
+    count = offsets[0] = 0
+    for state in range(n_states):
+        for pair in range(model.first_pair[state], model.first_pair[state + 1]):
+            for entry in entries(model.offsets, pair):
+                chance = obey * model.probability[entry]
+                next_state[count], probability[count] = model.next_state[entry], chance
+                count += chance > 0
+            next_state[count], probability[count] = n_states + state, detour
+            count += detour > 0
+            offsets[pair + 1] = count
+
+
+@compiled
 def distinct_greedy(
     model: Model, cell: Indices, q: Floats, roots: Indices, weights: Floats, which: Indices
 ) -> int:
