@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from cpuinfo import get_cpu_info
 
-from fasttd.kernels.staging import vector_width
+from fasttd.kernels.staging import has_avx512
 from fasttd.learning.layout import usable_cores
 
 
@@ -15,6 +15,7 @@ def tables_of(benchmarks):
     groups = {}
     for benchmark in filter(None, benchmarks):
         row = benchmark.param or benchmark.name.removeprefix("test_").replace("_", " ")
+        row = row.encode().decode("unicode_escape")  # pytest escapes Greek letters.
         figures = benchmark.extra_info or {"seconds": benchmark.stats.min}
         groups.setdefault(benchmark.group or "other", {})[row] = figures
     return {title: _table(rows) for title, rows in groups.items()}
@@ -53,6 +54,6 @@ def _hardware():
     cpu = get_cpu_info()
     return (
         f"Measured on {usable_cores()} cores of an {cpu['brand_raw']} (family {cpu['family']}) "
-        f"with {64 * vector_width()}-bit vectors: {platform.system()}, "
+        f"with {'AVX-512' if has_avx512() else 'no AVX-512'}: {platform.system()}, "
         f"Python {platform.python_version()}, {libraries}."
     )

@@ -1,5 +1,6 @@
 """The loop that takes every run through its episodes."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 from .agent import Agent
@@ -9,7 +10,7 @@ from .job import Job, Status, Variant
 from .random import Purpose, Stream
 from .recording import recorder_for
 from .sampling import World
-from .staging import INT, Lanes, Program, Variable, either, repeat, set_bits, when
+from .staging import INT, Lanes, Program, Variable, either, repeat, when
 from .workspace import Part, Workspace
 
 
@@ -44,17 +45,10 @@ class Episodes(Part):
     def run(self) -> None:
         space = self.space
         vacant = space.open()
-        with repeat(lambda: (space.n_live.value > 0) & space.may_go_on()):
+        with repeat(space.has_work):
             space.refill(vacant)
-            for lanes in space.blocks():
-                self._act(lanes)
-            space.tick.value += 1
-            due = Variable(0)
-            for lanes in space.blocks():
-                due.value |= self._move(lanes).bits() << lanes.first
-            for position in set_bits(due.value & space.live_bits()):
-                self._attend(space.lane(position), vacant)
-            self._recorder.report_progress()
+            with repeat(lambda: space.has_work() & (vacant.value == 0)):
+                self._tick(vacant)
         for part in space.parts:
             part.end_job()
 
@@ -62,6 +56,28 @@ class Episodes(Part):
         self._state[lane], self._stepped[lane] = self._world.start(lane), 0
         self._episode_began[lane] = self.space.tick.value
         self._set_deadline(lane)
+
+    def _tick(self, vacant: Variable) -> None:
+        space = self.space
+        for lanes in space.blocks():
+            self._act(lanes)
+            for _ in self._if_prefetching():
+                self._world.prefetch(lanes, self._pair[lanes])
+        space.tick.value += 1
+        due = Variable(0)
+        for lanes in space.blocks():
+            due.value |= self._move(lanes).bits() << lanes.first
+            for _ in self._if_prefetching():
+                self._agent.estimates.prefetch(lanes, self._state[lanes])
+        for lane in space.among(due.value):
+            self._attend(lane, vacant)
+        self._recorder.report_progress()
+
+    def _if_prefetching(self) -> Iterator[None]:
+        """A lone run would gain nothing: it has no other work to do meanwhile."""
+        if self.variant.width > 1:
+            with when(self.job.prefetch != 0, likely=False):
+                yield
 
     def _act(self, lanes: Block) -> None:
         state, stepped = self._state[lanes], self._stepped[lanes] != 0

@@ -25,6 +25,9 @@ class Estimates(Protocol):
     def row(self, lanes: Block, state: Lanes) -> Row:
         """The values of a state's actions, with ILLEGAL where due."""
 
+    def prefetch(self, lanes: Block, state: Lanes) -> None:
+        """Start fetching what `row` will read."""
+
     def reread(self, lanes: Block, state: Lanes, row: Row, write: Write | None) -> Row:
         """`row` after learning. Without a `write`, any value may have changed."""
 

@@ -8,10 +8,11 @@ from .job import ILLEGAL
 from .random import below, uniform
 from .row import Row
 from .schedules import Rate
-from .staging import FLOAT, INT, Lanes, maximum, where
+from .staging import FLOAT, INT, Lanes, Variable, either, maximum, where, which
 from .workspace import Workspace
 
 _LOWEST_LEGAL = -1.7976931348623157e308
+_MOST_TO_GUESS = 8
 
 
 class Policy(Protocol):
@@ -48,11 +49,24 @@ class EpsilonGreedy:
         self._values, self._epsilon, self._masked = values, epsilon, masked
 
     def draw(self, bits: Lanes) -> Lanes:
-        # Exploring lowers the bar so that every legal action ties, which needs no branch.
+        values, best = self._values, self._values.largest()
         explores = uniform(bits) < self._epsilon
-        return _any_reaching(
-            self._values, where(explores, _LOWEST_LEGAL, self._values.largest()), bits
-        )
+
+        def by_chance() -> Lanes:
+            # Exploring lowers the bar so that every legal action ties, which needs no branch.
+            return _any_reaching(values, where(explores, _LOWEST_LEGAL, best), bits)
+
+        if bits.width > 1 or values.size > _MOST_TO_GUESS:
+            return by_chance()
+        # A lone run has no other to overlap with, so it takes a short cut to a sole best action.
+        action, is_best = Variable(0), values.map(lambda value: value >= best)
+        n_best = is_best.map(lambda holds: holds.to(INT)).total()
+        with either(explores | (n_best != 1)) as (uncertain, certain):
+            with uncertain:
+                action.value = by_chance()
+            with certain:
+                action.value = which([is_best[candidate] for candidate in values.actions()])
+        return action.value
 
     def probabilities(self) -> Row:
         return softened(

@@ -131,6 +131,7 @@ class Job(Arguments):
     guarded: Lanes  # whether reaching max_steps is an error
     # The work
     n_lanes: Lanes  # with 0, the kernel only reports Status.LANE_WORDS
+    prefetch: Lanes  # whether the problem and the tables outgrow the cache
     memory: Floats
     queue: Ints  # the next run to start; threads share it
     stop: Ints  # ends the call once it is not 0

@@ -35,10 +35,14 @@ class Stream(Part):
         for _ in loop(12):
             self.bits(lane)
 
+    def peek(self, lanes: Block) -> Lanes:
+        """What `bits` will give next."""
+        a, b, _, counter = (word[lanes] for word in self._words)
+        return a + b + counter
+
     def bits(self, lanes: Block) -> Lanes:
         """Draw 64 bits."""
-        a, b, c, counter = (word[lanes] for word in self._words)
-        output = a + b + counter
+        output, (_, b, c, counter) = self.peek(lanes), (word[lanes] for word in self._words)
         advanced = b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + output, counter + 1
         for word, value in zip(self._words, advanced, strict=True):
             word[lanes] = value

@@ -47,9 +47,9 @@ class Curves(Part):
     def is_complete(self, lane: Block) -> Lanes:
         return self.place[lane] == self._end[lane]
 
-    def blank_rest(self, lane: Block, *others: Array) -> None:
+    def blank_rest(self, lane: Block) -> None:
         for place in loop(self._end[lane], start=self.place[lane]):
-            for output in (*self._outputs, *others):
+            for output in self._outputs:
                 output.store(place, Lanes.of(math.nan), output.exists())
 
     def _open(self, lane: Block) -> None:

@@ -54,14 +54,10 @@ class Replay:
     def run(self) -> None:
         space, job = self._space, self._job
         vacant, progress = space.open(), Variable(0)
-
-        def going() -> Lanes:
-            return (space.n_live.value > 0) & space.may_go_on()
-
-        with repeat(going):
+        with repeat(space.has_work):
             space.refill(vacant)
             row, left = Variable(0), Variable(job.budget)
-            with repeat(lambda: (left.value > 0) & going()):
+            with repeat(lambda: (left.value > 0) & space.has_work()):
                 self._learn(row.value, first=left.value == job.budget)
                 row.value, left.value = row.value + 1, left.value - 1
                 with when(row.value == job.n_rows, likely=False):

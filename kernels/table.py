@@ -70,8 +70,12 @@ class Table(Part):
         tables = (self.entries.at(self.stride * copy) for copy in range(self._n_copies))
         return TableRow(start, [Row.read(table, start, self.n_columns) for table in tables])
 
+    def prefetch(self, lanes: Block, state: Lanes) -> None:
+        for copy in range(self._n_copies):
+            self.entries.at(self.stride * copy).prefetch(self._start(lanes, state))
+
     def reread(self, lanes: Block, state: Lanes, row: Row, write: Write | None) -> Row:
-        if write is None:
+        if write is None or lanes.width == 1:
             return self.row(lanes, state)
         assert isinstance(row, TableRow)
         changed = write.cell - row.start

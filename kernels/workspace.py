@@ -92,14 +92,25 @@ class Workspace:
     def may_go_on(self) -> Lanes:
         return self.job.stop.shared(0) == 0
 
+    def has_work(self) -> Lanes:
+        return (self.n_live.value > 0) & self.may_go_on()
+
     def lane(self, position: Lanes) -> Block:
         # A constant position lets LLVM keep a lone run in registers.
         return Block(position if self.variant.width > 1 else Lanes.of(0))
 
     def blocks(self) -> Iterator[Block]:
         """Loop over the live runs, a vector at a time."""
-        for first in loop(self.n_live.value, step=self.variant.width):
-            yield Block(self.lane(first).first, self.variant.width)
+        width = self.variant.width
+        for first in loop(self.n_live.value, step=width) if width > 1 else [Lanes.of(0)]:
+            yield Block(first, width)
+
+    def among(self, bits: Lanes) -> Iterator[Block]:
+        """Loop over the live runs whose bits are set, one at a time."""
+        if self.variant.width == 1:
+            yield from Block(Lanes.of(0), mask=bits != 0).one_by_one()
+        else:
+            yield from map(Block, set_bits(bits & self.live_bits()))
 
     def live_bits(self) -> Lanes:
         return where(self.n_live.value > 0, -1 >> (MAX_LANES - self.n_live.value), 0)

@@ -128,8 +128,9 @@ def test_bits_do_not_depend_on_threads_width_or_the_rest_of_the_grid(settings, m
     whole = td.sweep(env, alpha=[0.1, 0.4, 1], gamma=[0.5, 1], seeds=70, threads=1, **settings)
     threaded = td.sweep(env, alpha=[0.1, 0.4, 1], gamma=[0.5, 1], seeds=70, threads=5, **settings)
     xr.testing.assert_identical(whole, threaded)
-    for width, seeds in (1, [41]), (2, [69, 3, 12]), (4, range(20, 39)):
-        monkeypatch.setattr(layout, "vector_width", lambda width=width: width)
+    monkeypatch.setattr(layout, "_CACHE_BYTES", 1)  # Everything now prefetches.
+    for width, seeds in (1, [41]), (4, [69, 3, 12, 5, 1]), (16, range(20, 39)):
+        monkeypatch.setattr(layout, "_width_for", lambda *_, width=width: width)
         part = td.sweep(env, alpha=0.4, gamma=1, seeds=seeds, threads=1, **settings)
         xr.testing.assert_equal(part, whole.sel(alpha=0.4, gamma=1, seed=list(seeds)))
 

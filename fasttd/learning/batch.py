@@ -94,7 +94,8 @@ class Runner:
         if job.arguments["stop"][0]:
             return
         memory = aligned_zeros(layout.n_lanes, layout.lane_words).view(np.float64)
-        own = {"memory": memory, "n_lanes": layout.n_lanes, "status": status}
+        own: dict[str, Any] = {"memory": memory, "status": status}
+        own |= {"n_lanes": layout.n_lanes, "prefetch": layout.prefetch}
         with self._measures.snapshots(cells, arrays, job.arguments["stop"]) as snapshots:
             try:
                 layout.kernel(job.arguments | own | snapshots)

@@ -19,6 +19,8 @@ from ..kernels.job import CustomRule
 
 _compiled: WeakKeyDictionary[Any, tuple[str, CustomRule]] = WeakKeyDictionary()
 
+_OPTIONS = {"boundscheck": True, "error_model": "numpy", "forceinline": True}
+
 
 class UserRule:
     """`function(values, probabilities, action, **parameters)` gives the next state's value."""
@@ -82,9 +84,7 @@ class UserRule:
         first_line = self.function.__code__.co_firstlineno
         try:
             with warnings.catch_warnings(action="ignore"):
-                jitted = numba.njit(signature, boundscheck=True, error_model="numpy")(
-                    _with_jitted_helpers(self.function)
-                )
+                jitted = numba.njit(signature, **_OPTIONS)(_with_jitted_helpers(self.function))
         except Exception as error:
             raise TypeError(self._message("cannot be compiled", *self._cause(error))) from None
         returned = jitted.nopython_signatures[0].return_type
@@ -155,9 +155,7 @@ def _with_jitted_helpers(function: FunctionType, callers: tuple[object, ...] = (
     def jitted(value: Any) -> Any:
         if not _is_helper(value, callers) or value.__module__.startswith(("numpy", "numba")):
             return value
-        return numba.njit(
-            _with_jitted_helpers(value, callers), boundscheck=True, error_model="numpy"
-        )
+        return numba.njit(_with_jitted_helpers(value, callers), **_OPTIONS)
 
     used, enclosed = _outside_values(function)
     namespace = function.__globals__ | {name: jitted(value) for name, value in used.items()}

@@ -1,5 +1,7 @@
 """Updates of the pair just left."""
 
+from functools import partial
+
 from ..block import Block
 from ..bootstrap import Bootstrap, Step
 from ..estimates import Write
@@ -29,9 +31,9 @@ class DoubleStep(TableCredit):
         swapped, stride = bits < 0, self.table.stride
         row = step.next_values or self.table.row(lanes, step.next_state)
         assert isinstance(row, TableRow)
-        own = row.copies[0].map(lambda first, second: where(swapped, second, first), row.copies[1])
-        best = Greedy(own).draw(bits)
-        ahead = self.table.entries[row.start + best + where(swapped, 0, stride)]
+        first, second = row.copies
+        own = second.map(partial(where, swapped), first)
+        ahead = first.map(partial(where, swapped), second).at(Greedy(own).draw(bits))
         ahead = where(Lanes.of(step.terminated, width=lanes.width), 0.0, ahead)
         target = step.reward + self.bootstrap.gamma[lanes] * ahead
         return self.table.update(lanes, step.cell + where(swapped, stride, 0), target)

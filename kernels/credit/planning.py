@@ -40,7 +40,6 @@ class Planning(Credit):
             done.value += 1
 
     def _remember(self, lanes: Block, step: Step) -> None:
-        base = self.space.base[lanes]
         for lane in lanes.where(self._destinations[step.cell] == 0).one_by_one():
             cell, base = lanes.share_of(lane, step.cell), self.space.base[lane]
             state, action = self._table.state_and_action(lane, cell)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..staging import FLOAT32, Array, Lanes, Variable, fma, loop, sums, vector_width
+from ..staging import FLOAT32, Array, Lanes, Variable, fma, has_avx512, loop, sums
 
 VECTOR = 16
 """Rows are padded with zeros to whole vectors of this many floats. Narrow registers split one."""
@@ -61,7 +61,7 @@ def tiles(stop: Index, size: int) -> Iterator[tuple[Index, int]]:
 
 def wide_tiles(width: int) -> Iterator[tuple[Index, int]]:
     """Tiles of several registers, whose chains of instructions overlap."""
-    return tiles(width, VECTOR * (4 if _has_many_registers() else 1))
+    return tiles(width, VECTOR * (4 if has_avx512() else 1))
 
 
 def column_tiles(width: int) -> Iterator[tuple[Index, range]]:
@@ -101,7 +101,7 @@ def times_transposed(
     """Σₖ left[i, k] right[j, k] goes to `finish`. `shape` counts i, k and j."""
     n_rows, depth, width = shape
     for column in loop(width, step=QUAD):
-        for row, height in tiles(n_rows, 4 if _has_many_registers() else 1):
+        for row, height in tiles(n_rows, 4 if has_avx512() else 1):
             totals = {(i, j): Variable(zeros()) for i in range(height) for j in range(QUAD)}
             for k in loop(depth, step=VECTOR):
                 ones, others = left.at(row, k), right.at(column, k)
@@ -110,7 +110,3 @@ def times_transposed(
             tile = sums([total.value for total in totals.values()])
             for i in range(height):
                 finish(row + i, column, tile.part(i * QUAD, QUAD))
-
-
-def _has_many_registers() -> bool:
-    return vector_width() == 8

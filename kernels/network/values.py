@@ -95,6 +95,9 @@ class NetworkValues(Part):
         self.space.diverge(lanes.where(~self.online.evaluate()))
         return self.online.read(state)
 
+    def prefetch(self, lanes: Block, state: Lanes) -> None:
+        pass
+
     def reread(self, lanes: Block, state: Lanes, row: Row, write: Write | None) -> Row:
         return self.row(lanes, state)
 

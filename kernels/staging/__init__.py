@@ -5,7 +5,7 @@ vectors of any width, 1 included. Python's own `if`, classes and calls choose wh
 cost nothing at run time; `when`, `loop` and `repeat` are the branches and loops that remain.
 """
 
-from .flow import Variable, either, loop, repeat, set_bits, when
+from .flow import Variable, either, loop, repeat, set_bits, when, which
 from .lanes import (
     BOOL,
     FLOAT,
@@ -21,7 +21,7 @@ from .lanes import (
     where,
 )
 from .memory import Array, Floats, Ints
-from .program import Arguments, Program, call, call_address, vector_width
+from .program import Arguments, Program, call, call_address, has_avx512
 from .subroutine import subroutine
 
 __all__ = [
@@ -42,6 +42,7 @@ __all__ = [
     "call_address",
     "either",
     "fma",
+    "has_avx512",
     "loop",
     "maximum",
     "minimum",
@@ -49,7 +50,7 @@ __all__ = [
     "set_bits",
     "subroutine",
     "sums",
-    "vector_width",
     "when",
     "where",
+    "which",
 ]

@@ -34,6 +34,12 @@ def on_stack(element: Code, count: int = 1) -> Code:
         return builder().bitcast(pointer, element.as_pointer())
 
 
+def opaque(value: Code, pinned: bool = False) -> Code:
+    """`value`, though LLVM cannot tell. A `pinned` one stays in the branch that it is made in."""
+    nothing = ir.InlineAsm(ir.FunctionType(value.type, [value.type]), "", "=r,0", pinned)
+    return builder().call(nothing, [value], attrs=() if pinned else ("readnone", "nounwind"))
+
+
 def shuffle(first: Code, second: Code, order: list[int]) -> Code:
     mask = ir.Constant(ir.VectorType(I32, len(order)), order)
     return builder().shuffle_vector(first, second, mask)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import cast
 
-from .emitter import builder, on_stack
-from .lanes import Lanes, Operand
+from .emitter import builder, on_stack, opaque
+from .lanes import INT, Lanes, Operand
 
 Branch = AbstractContextManager[None]
 
@@ -37,6 +37,22 @@ def when(condition: Lanes, likely: bool | None = None) -> Branch:
 def either(condition: Lanes) -> AbstractContextManager[tuple[Branch, Branch]]:
     """`with either(condition) as (yes, no):` gives a `with` block for each case."""
     return cast(AbstractContextManager[tuple[Branch, Branch]], builder().if_else(condition.code))
+
+
+def which(conditions: list[Lanes]) -> Lanes:
+    """The position of the one condition that holds.
+
+    It is found by branches, so the processor guesses it and runs on, where arithmetic would wait.
+    """
+    emit, position = builder(), Variable(len(conditions) - 1)
+    found = emit.append_basic_block("found")
+    for candidate, condition in enumerate(conditions[:-1]):
+        with when(condition):
+            position.value = Lanes(opaque(INT(candidate), pinned=True))
+            emit.branch(found)
+    emit.branch(found)
+    emit.position_at_end(found)
+    return position.value
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from llvmlite import ir
 
-from .emitter import I32, Code, builder, llvm, shuffle, vector_of
+from .emitter import I32, Code, builder, llvm, opaque, shuffle, vector_of
 
 BOOL, INT, FLOAT, FLOAT32 = ir.IntType(1), ir.IntType(64), ir.DoubleType(), ir.FloatType()
 INT32 = I32
@@ -110,6 +110,11 @@ class Lanes:
         emit, target = builder(), vector_of(dtype, self.width)
         if self.dtype == dtype:
             return self
+        if self.dtype == BOOL and dtype == INT and self.width >= 8:
+            # Adding this takes one masked instruction; for a 1 that it knows, LLVM uses three.
+            with emit.goto_entry_block():
+                one = Lanes(opaque(INT(1)))
+            return where(self, one, 0)
         if self.dtype == BOOL:
             return where(self, Lanes.of(1, dtype), 0)
         if dtype == INT:  # Before AVX-512, only 32-bit conversions are vector instructions.

@@ -54,10 +54,11 @@ class Array:
     def __getitem__(self, index: Operand) -> Lanes:
         if not isinstance(index, Lanes) or index.width == 1:
             return self.load(index, 1)
-        result, addresses = vector_of(self.dtype, index.width), self._addresses(index)
-        everywhere = Lanes.of(True, BOOL, index.width).code
-        arguments = addresses, I32(self._alignment), everywhere, ir.Constant(result, None)
-        return Lanes(llvm("masked.gather", result, [result, addresses.type], *arguments))
+        # Plain loads match the gather instruction at its best, and it is slow on many processors.
+        result = ir.Constant(vector_of(self.dtype, index.width), ir.Undefined)
+        for lane, start in enumerate(_one_by_one(index)):
+            result = builder().insert_element(result, self[start].code, I32(lane))
+        return Lanes(result)
 
     def __setitem__(self, index: Operand, values: Operand) -> None:
         self.scatter(index, values)
@@ -149,6 +150,8 @@ def _one_by_one(values: Lanes) -> list[Lanes]:
     if values.width == 1:
         return [values]
     spill = Array.local(values.dtype, values.width)
-    spill.store(0, values)
+    piece = min(values.width, 4)  # Intel's cores are slow to read back part of a wider store.
+    for first in range(0, values.width, piece):
+        spill.store(first, values.part(first, piece))
     # LLVM would turn plain loads back into vector extractions.
     return [spill.shared(lane) for lane in range(values.width)]

@@ -21,10 +21,9 @@ _NUMBA_TYPES = {INT: types.int64, FLOAT: types.float64, FLOAT32: types.float32}
 
 
 @cache
-def vector_width() -> int:
-    """How many 64-bit lanes suit the processor that Numba compiles for."""
-    features = cpu_target.target_context.codegen().magic_tuple()[2]
-    return 8 if "+avx512f" in features else 4
+def has_avx512() -> bool:
+    """Whether the processor that Numba compiles for has 512-bit vectors."""
+    return "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 
 
 class Arguments:
