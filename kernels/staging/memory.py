@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from llvmlite import ir
 
-from .emitter import I32, Code, builder, llvm, on_stack, shuffle, vector_of
+from .emitter import I32, Code, builder, llvm, on_stack, opaque, shuffle, vector_of
 from .flow import when
 from .lanes import BOOL, FLOAT, INT, Lanes, Operand
 
 _BYTE = ir.IntType(8)
+_WIDEST_STORE = 4
+"""Intel's cores are slow to read back a part of a wider store."""
 
 
 class Array:
@@ -119,7 +121,7 @@ class Records:
     """
 
     def __init__(self, array: Array, index: Lanes) -> None:
-        self._starts = [array.at(start) for start in _one_by_one(index)]
+        self._starts = [array.at(start) for start in _by_way_of_the_stack(index)]
 
     def pair(self, column: Operand) -> tuple[Lanes, Lanes]:
         """Give `column` and the next one."""
@@ -146,12 +148,16 @@ def _joined(vectors: list[Code]) -> Code:
 
 
 def _one_by_one(values: Lanes) -> list[Lanes]:
-    """Split a vector by way of the stack, which leaves the busy vector units free."""
-    if values.width == 1:
-        return [values]
+    return [values.lane(lane) for lane in range(values.width)]
+
+
+def _by_way_of_the_stack(values: Lanes) -> list[Lanes]:
+    """Like `_one_by_one`, but it leaves the busy vector units free."""
+    if values.width <= _WIDEST_STORE:
+        return _one_by_one(values)
     spill = Array.local(values.dtype, values.width)
-    piece = min(values.width, 4)  # Intel's cores are slow to read back part of a wider store.
-    for first in range(0, values.width, piece):
-        spill.store(first, values.part(first, piece))
-    # LLVM would turn plain loads back into vector extractions.
-    return [spill.shared(lane) for lane in range(values.width)]
+    for first in range(0, values.width, _WIDEST_STORE):
+        spill.store(first, values.part(first, _WIDEST_STORE))
+    with builder().goto_entry_block():  # LLVM would turn the loads back into extractions.
+        unknown = Array(opaque(spill.pointer), values.dtype)
+    return [unknown[lane] for lane in range(values.width)]
