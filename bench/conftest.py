@@ -47,21 +47,28 @@ def one_core():
 
 
 @pytest.fixture
-def race(benchmark):
-    """Time two functions in turns, and note each one's best rate in millions a second.
+def in_turns(benchmark):
+    """Give each function's result and best time. The first turn, which compiles, is not counted."""
 
-    Each gives the amount of work that it did. The first turn, which compiles, is not counted.
-    """
-
-    def run(ours, theirs, names=("fasttd", "rival"), turns=5):
-        their_rates = []
+    def run(ours, theirs, turns):
+        their_turns = []
 
         def their_turn():
             began = time.perf_counter()
-            their_rates.append(theirs() / (time.perf_counter() - began))
+            their_turns.append((theirs(), time.perf_counter() - began))
 
-        work = benchmark.pedantic(ours, setup=their_turn, rounds=turns, warmup_rounds=1)
-        rates = work / benchmark.stats.stats.min, max(their_rates[1:])
+        result = benchmark.pedantic(ours, setup=their_turn, rounds=turns, warmup_rounds=1)
+        return (result, benchmark.stats.stats.min), min(their_turns[1:], key=lambda turn: turn[1])
+
+    return run
+
+
+@pytest.fixture
+def race(benchmark, in_turns):
+    """Note the best rate, in millions a second, of two functions that give the work they did."""
+
+    def run(ours, theirs, names=("fasttd", "rival"), turns=5):
+        rates = [work / seconds for work, seconds in in_turns(ours, theirs, turns)]
         benchmark.extra_info.update({n: rate / 1e6 for n, rate in zip(names, rates, strict=True)})
         benchmark.extra_info["ratio"] = rates[0] / rates[1]
 

@@ -19,6 +19,12 @@ def random_mdp(n_states, n_actions, n_outcomes, ending=0.02):
     )
 
 
+def random_arrays(n_states):
+    rng, shape = np.random.default_rng(0), (n_states, 4, 5)
+    next_state = rng.integers(n_states, size=shape, dtype=np.int32)
+    return next_state, rng.normal(size=shape[:2]), rng.dirichlet(np.ones(5), shape[:2])
+
+
 def maze(side):
     cells = np.random.default_rng(0).choice([*".#"], (side, side), p=[0.8, 0.2])
     cells[:3, :3], cells[0, 0], cells[-1, -1] = ".", "S", "G"

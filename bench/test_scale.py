@@ -1,4 +1,4 @@
-"""What a store and a cluster cost. Each figure is in `extra_info`, and is printed with `-s`.
+"""What a store and a cluster cost.
 
 Rivals are timed in turns, as the same sweep can vary by more than they differ.
 """
@@ -26,6 +26,8 @@ SETTINGS = {
 }
 SECONDS, TURNS = 11, 3
 
+pytestmark = pytest.mark.long
+
 
 def seconds_of(seeds, **options):
     began = time.perf_counter()
@@ -34,8 +36,7 @@ def seconds_of(seeds, **options):
 
 
 def note(benchmark, **figures):
-    benchmark.extra_info.update(figures)
-    print(json.dumps({name: round(value, 3) for name, value in figures.items()}))
+    benchmark.extra_info |= {name.replace("_", " "): value for name, value in figures.items()}
 
 
 @pytest.fixture(scope="module")
@@ -81,23 +82,24 @@ def against_threads(benchmark, seeds, options_of_turn):
     return statistics.median(local for local, _ in pairs), ratio
 
 
-def test_cost_of_a_store(benchmark, seeds, folder):
-    """The target is under 0.15."""
+@pytest.mark.benchmark(group="Beside two local threads")
+def test_with_a_store(benchmark, seeds, folder):
     seconds_of(100, store=folder / "warm")
     seconds, ratio = against_threads(
         benchmark, seeds, lambda turn: {"threads": 2, "store": folder / str(turn)}
     )
-    note(benchmark, seconds_in_memory=seconds, cost=ratio - 1)
+    note(benchmark, seconds_on_threads=seconds, times_as_long=ratio)
 
 
-def test_two_dask_workers(benchmark, seeds, client):
-    """The target is 0.85 of the speed of two threads."""
+@pytest.mark.benchmark(group="Beside two local threads")
+def test_on_two_dask_workers(benchmark, seeds, client):
     seconds, ratio = against_threads(benchmark, seeds, lambda turn: {"executor": client})
-    note(benchmark, seconds_on_threads=seconds, share_of_speed=1 / ratio)
+    note(benchmark, seconds_on_threads=seconds, times_as_long=ratio)
 
 
+@pytest.mark.benchmark(group="The client of a Dask cluster")
 @pytest.mark.parametrize("stored", [False, True], ids=["memory", "store"])
-@pytest.mark.parametrize("episodes", [500, 5000], ids=["500_episodes", "5000_episodes"])
+@pytest.mark.parametrize("episodes", [500, 5000], ids="{:,} episodes".format)
 def test_client_per_batch(benchmark, monkeypatch, seeds, client, folder, episodes, stored):
     """The client's processor time includes the scheduler's, which shares its process here.
 
@@ -136,21 +138,21 @@ assert td.summarize(result)["mean"].notna().all()
 files = [file for file in pathlib.Path(settings["store"]).rglob("*") if file.is_file()]
 peak = 1024 * int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 print(json.dumps({
-    "result_gb": result.nbytes / 1e9, "peak_memory_gb": peak / 1e9,
+    "result_GB": result.nbytes / 1e9, "peak_memory_GB": peak / 1e9,
     "sweep_seconds": swept - began, "summary_seconds": time.perf_counter() - swept,
-    "files": len(files), "disk_gb": sum(file.stat().st_size for file in files) / 1e9,
+    "files": len(files), "disk_GB": sum(file.stat().st_size for file in files) / 1e9,
 }))
 """
 LARGE = {
-    "ten_gigabytes": {"alpha": [0.2, 0.3, 0.4, 0.5], "episodes": 2000, "seeds": 78_125},
-    "ten_million_runs": {"episodes": 2, "max_steps": 20, "seeds": 10_000_000},
+    "10 GB": {"alpha": [0.2, 0.3, 0.4, 0.5], "episodes": 2000, "seeds": 78_125},
+    "ten million runs": {"episodes": 2, "max_steps": 20, "seeds": 10_000_000},
 }
 
 
+@pytest.mark.benchmark(group="Large stores, written and summarised")
 @pytest.mark.skipif(sys.platform != "linux", reason="getrusage would count the parent's peak too")
 @pytest.mark.parametrize("size", LARGE)
 def test_written_and_summarised(benchmark, folder, size):
-    """The target is a peak under 1.5 GB."""
     settings = json.dumps(LARGE[size] | {"store": str(folder)})
     command = [sys.executable, "-c", IN_A_FRESH_PROCESS, settings]
     note(benchmark, **json.loads(benchmark.pedantic(subprocess.check_output, (command,), rounds=1)))

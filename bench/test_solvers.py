@@ -1,7 +1,5 @@
 """`td.solve` beside QuantEcon's best method, modified policy iteration, on one thread.
 
-    OMP_NUM_THREADS=1 python -m pytest bench/test_solvers.py --benchmark-only
-
 Both get a problem that is already built, and both must come within the same error of v*.
 """
 
@@ -10,7 +8,6 @@ import pytest
 from scipy import sparse, stats
 
 import fasttd as td
-from fasttd.exact.regret import GreedyRegret
 
 GAMMA, ERROR = 0.99, 1e-6
 
@@ -73,49 +70,18 @@ def discrete_dp(env):
     return markov.DiscreteDP(mean_reward, moves, GAMMA, states, actions)
 
 
-@pytest.fixture(scope="module", params=PROBLEMS)
-def problem(request):
-    env = PROBLEMS[request.param]()
-    return request.param, env, td.solve(env, GAMMA, tolerance=1e-9).v.values
-
-
-def test_fasttd(benchmark, problem):
-    benchmark.group, env, optimum = problem
-    result = benchmark(td.solve, env, GAMMA, tolerance=ERROR)
-    assert abs(result.v.values - optimum).max() <= ERROR
-
-
-def test_quantecon(benchmark, problem):
-    benchmark.group, env, optimum = problem
-    rival = discrete_dp(env)
-    # Its values are within epsilon / 2.
-    settings = {"method": "modified_policy_iteration", "epsilon": 2 * ERROR, "max_iter": 10_000}
-    rival.solve(**settings)
-    result = benchmark(rival.solve, **settings)
-    assert abs(result.v[: env.n_states] - optimum).max() <= ERROR
-
-
-@pytest.mark.benchmark(group="build and solve")
-@pytest.mark.parametrize("n_states", [10_000, 100_000, 1_000_000])
-def test_scaling(benchmark, n_states):
-    def build_and_solve():
-        return td.solve(td.envs.garnet(n_states, 4, 5), GAMMA, tolerance=ERROR)
-
-    result = benchmark.pedantic(build_and_solve, rounds=2)
-    assert np.isfinite(result.v).all()
-
-
-@pytest.mark.benchmark(group="10,000 policies on the cliff")
-def test_evaluate(benchmark):
-    env = td.envs.cliff_walking()
-    policies = td.epsilon_greedy(np.random.default_rng(0).random((10_000, 48, 4)), 0.5)
-    assert (benchmark(td.evaluate, env, policies).start_value < -13).all()
-
-
-@pytest.mark.benchmark(group="10,000 policies on the cliff")
-@pytest.mark.parametrize("horizon", [None, 500, 1_000_000])
-def test_regret(benchmark, horizon):
-    env = td.envs.cliff_walking()
-    q = td.solve(env).q.values + np.random.default_rng(0).normal(0, 0.5, (10_000, 48, 4))
-    regret, _ = benchmark(GreedyRegret(env, 1.0, horizon), q)
-    assert regret.min() == 0
+@pytest.mark.benchmark(group="Solving, milliseconds on one core")
+@pytest.mark.parametrize("problem", PROBLEMS)
+def test_solve(benchmark, in_turns, one_core, problem):
+    env = PROBLEMS[problem]()
+    rival, optimum = discrete_dp(env), td.solve(env, GAMMA, tolerance=1e-9).v.values
+    with pytest.importorskip("threadpoolctl").threadpool_limits(1):
+        (ours, seconds), (theirs, their_seconds) = in_turns(
+            lambda: td.solve(env, GAMMA, tolerance=ERROR).v.values,
+            # Its values are within epsilon / 2.
+            lambda: rival.solve("modified_policy_iteration", epsilon=2 * ERROR, max_iter=10_000).v,
+            turns=7,
+        )
+    assert abs(np.array([ours, theirs[: env.n_states]]) - optimum).max() <= ERROR
+    times = {"fasttd": 1e3 * seconds, "QuantEcon": 1e3 * their_seconds}
+    benchmark.extra_info |= times | {"ratio": their_seconds / seconds}

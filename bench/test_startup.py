@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -26,6 +27,12 @@ td.sweep(td.envs.cliff_walking(), algorithm=["q_learning", "sarsa", "expected_sa
          alpha=np.linspace(0.1, 1, 19), episodes=100, window=100, seeds=50_000, progress=False)
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 """
+COMMANDS = {
+    "the README's sweep command": "sweep cliff_walking --algorithm q_learning sarsa expected_sarsa "
+    "--alpha 0.1 0.5 --epsilon 0.1 --episodes 500 --seeds 1000",
+    "solve command, cliff": "solve cliff_walking",
+    "help command": "--help",
+}
 
 pytestmark = pytest.mark.benchmark(group="Start to finish")
 
@@ -43,15 +50,16 @@ def test_first_sweep_of_three_algorithms_with_a_cold_cache(benchmark, tmp_path):
     benchmark.pedantic(lambda: in_new_process(FIRST, tmp_path, next(caches)), rounds=3)
 
 
-def test_new_process_to_a_small_result_beside_xarray_and_numba_alone(race, benchmark, tmp_path):
-    def run(program):
-        return lambda: len(in_new_process(program, tmp_path, "warm")) + 1
+def test_new_process_to_a_small_result(benchmark, in_turns, tmp_path):
+    ours, bare = (partial(in_new_process, code, tmp_path, "warm") for code in (SMALL, TRIVIAL))
+    (_, seconds), (_, floor) = in_turns(ours, bare, turns=7)
+    benchmark.extra_info |= {"seconds": seconds, "x xarray and Numba alone": seconds / floor}
 
-    race(run(SMALL), run(TRIVIAL), turns=7)
-    benchmark.extra_info = {
-        "seconds": benchmark.stats.stats.min,
-        "times as long": 1 / benchmark.extra_info["ratio"],
-    }
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_command(benchmark, command):
+    line = [sys.executable, "-m", "fasttd", *COMMANDS[command].split()]
+    benchmark.pedantic(subprocess.check_output, (line,), rounds=3, warmup_rounds=1)
 
 
 def test_repeated_tiny_sweep(benchmark):
@@ -59,7 +67,7 @@ def test_repeated_tiny_sweep(benchmark):
 
 
 @pytest.mark.long
-def test_interim_half_of_the_books_figure(benchmark, tmp_path):
+def test_interim_half_of_the_books_cliff_figure(benchmark, tmp_path):
     peak = int(benchmark.pedantic(in_new_process, (FIGURE_6_3, tmp_path, "cold"), rounds=1))
     gigabytes = peak / (1e9 if sys.platform == "darwin" else 1e6)
-    benchmark.extra_info = {"seconds": benchmark.stats.stats.min, "peak GB": gigabytes}
+    benchmark.extra_info |= {"seconds": benchmark.stats.stats.min, "peak GB": gigabytes}

@@ -1,7 +1,9 @@
 """Statistics and plots of results with 100 million values, in several shapes."""
 
 import io
+import timeit
 import tracemalloc
+from functools import partial
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -12,11 +14,11 @@ import fasttd as td
 
 # The numbers of α, ε, seeds and episodes, for two algorithms.
 SHAPES = {
-    "usual": (5, 2, 10_000, 500),
-    "million_seeds": (5, 1, 1_000_000, 10),
-    "ten_thousand_settings": (100, 50, 1000, 10),
-    "long_runs": (5, 1, 10, 1_000_000),
-    "one_window": (10, 5, 1_000_000, 1),
+    "10,000 seeds x 500 episodes": (5, 2, 10_000, 500),
+    "a million seeds": (5, 1, 1_000_000, 10),
+    "10,000 settings": (100, 50, 1000, 10),
+    "a million episodes": (5, 1, 10, 1_000_000),
+    "one window": (10, 5, 1_000_000, 1),
 }
 
 
@@ -32,20 +34,18 @@ def few(result):
 
 
 CALLS = {
-    "xarray_mean": lambda result: result.returns.mean(["seed", "episode"]),
+    "xarray's mean": lambda result: result.returns.mean(["seed", "episode"]),
     "summarize": td.summarize,
     "compare": lambda result: td.compare(result, algorithm=("sarsa", "q_learning")),
     "best": td.best,
-    "learning_curves": lambda result: drawn(td.plot.learning_curves(few(result))),
+    "curves": lambda result: drawn(td.plot.learning_curves(few(result))),
     "spread": lambda result: drawn(td.plot.learning_curves(few(result), band="spread")),
     "sensitivity": lambda result: drawn(td.plot.sensitivity(result, hue="epsilon")),
     "heatmap": lambda result: drawn(td.plot.heatmap(result)),
 }
 
 
-@pytest.fixture(scope="module", params=SHAPES)
-def result(request):
-    shape = (2, *SHAPES[request.param])
+def made_up(shape):
     dims = ("algorithm", "alpha", "epsilon", "seed", "episode")
     coords = {dim: np.arange(1, size + 1) for dim, size in zip(dims, shape, strict=True)}
     variables = {
@@ -55,11 +55,19 @@ def result(request):
     return xr.Dataset(variables, coords | {"algorithm": ["q_learning", "sarsa"]})
 
 
-@pytest.mark.parametrize("call", CALLS)
-def test_hundred_million_values(benchmark, request, result, call):
-    benchmark.group = f"statistics, {request.node.callspec.params['result']}"
+@pytest.mark.long
+@pytest.mark.benchmark(group="Statistics and plots of 100 million values, seconds")
+@pytest.mark.parametrize("shape", SHAPES)
+def test_hundred_million_values(benchmark, shape):
+    result = made_up((2, *SHAPES[shape]))
+
+    def call_each():
+        return {
+            name: timeit.timeit(partial(call, result), number=1) for name, call in CALLS.items()
+        }
+
     tracemalloc.start()
-    CALLS[call](result)
-    benchmark.extra_info["copies"] = tracemalloc.get_traced_memory()[1] / result.returns.nbytes
+    call_each()
+    copies = tracemalloc.get_traced_memory()[1] / result.returns.nbytes
     tracemalloc.stop()
-    benchmark.pedantic(CALLS[call], (result,), rounds=1)
+    benchmark.extra_info |= benchmark.pedantic(call_each, rounds=1) | {"most copies": copies}
