@@ -41,13 +41,14 @@ def history(env: MDP, seed: int = 0, **settings: Any) -> pd.DataFrame:
     states, actions = pd.Index(env.coords["state"]), pd.Index(env.coords["action"])
     return pd.DataFrame(
         {
-            "episode": log["episode"],
+            "episode": log["episode"].copy(),
             "state": states.take(log["state"]),
             "action": actions.take(log["action"]),
-            "reward": log["reward"],
+            "reward": log["reward"].copy(),
             "next_state": states.take(log["next_state"]),
             "next_action": pd.array(actions.tolist()).take(log["next_action"], allow_fill=True),
             "terminated": log["terminated"].astype(bool),
             "truncated": log["truncated"].astype(bool),
-        }
+        },
+        copy=False,
     )

@@ -36,11 +36,12 @@ def label(
 ) -> xr.Dataset:
     """`arrays` holds each output as (cell, seed, ...), in NumPy or in Dask."""
     grid, experiment = plan.grid, plan.experiment
+    runs = *grid.shape, len(seeds)
     variables = {
-        name: ((*grid.dims, "seed", *dims), arrays[name].reshape(*grid.shape, len(seeds), *shape))
+        name: _variable((*grid.dims, "seed", *dims), arrays[name].reshape(*runs, *shape))
         for name, (dims, shape, _) in (outputs or experiment.outputs(plan.env)).items()
     }
-    used = {dim for dims, _ in variables.values() for dim in dims}
+    used = {dim for variable in variables.values() for dim in variable.dims}
     coords = {
         name: axis.labels if axis.swept else axis.labels[0] for name, axis in grid.axes.items()
     }
@@ -50,6 +51,7 @@ def label(
             np.arange(1, experiment.budget // experiment.window + 1) * experiment.window
         )
     coords |= {name: labels for name, labels in plan.env.coords.items() if name in used}
+    coords = {name: _variable((name,) * np.ndim(c), np.asarray(c)) for name, c in coords.items()}
     attrs = {
         "fasttd_version": __version__,
         "format_version": FORMAT_VERSION,
@@ -64,3 +66,8 @@ def with_rounding(result: xr.Dataset) -> xr.Dataset:
     axes = {name: index for name, index in result.indexes.items() if index.dtype == float}
     settings = {name: RoundingIndex(axes[name]) for name in axes.keys() - {"state", "action"}}
     return result.assign_coords(settings) if settings else result
+
+
+def _variable(dims: tuple[str, ...], array: Any) -> xr.Variable:
+    """Without `fastpath`, xarray imports Dask to check the array, which slows the first call."""
+    return xr.Variable(dims, array, fastpath=True)
