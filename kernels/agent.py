@@ -38,6 +38,10 @@ class Agent(Part):
         self.credit = credit_for(self.estimates, self._bootstrap)
         self._cell = space.field(INT)  # of the last action
 
+    def start_run(self, lane: Block) -> None:
+        # Before its first step a run learns nothing, but reads along with the rest of its block.
+        self._cell[lane] = self.estimates.cell(lane, Lanes.of(0), Lanes.of(0))
+
     def act(self, lanes: Block, reward: Lanes, state: Lanes, stepped: Lanes) -> Lanes:
         """Choose an action in `state`. The lanes that `stepped` there learn from that step."""
         exploration, bits = self.exploration, self._stream.bits(lanes)

@@ -141,3 +141,8 @@ def test_actions_are_drawn_with_the_policys_probabilities(settings):
     place = probabilities.cumsum(1)[rows, actions] - own * np.random.default_rng(0).random(len(own))
     assert own.min() > 0
     assert stats.chisquare(np.histogram(place, bins=20, range=(0, 1))[0]).pvalue > 1e-3
+
+
+def test_off_policy_traces_read_only_valid_rows_before_a_runs_first_step():
+    check(random_mdp(1, n_actions=31, n_states=2), algorithm="q_learning", trace_decay=0.7)
+    check(random_mdp(1), algorithm="q_learning", trace_decay=0.7, alpha=VISITS)
