@@ -1,7 +1,9 @@
 """Rules that users write."""
 
 import inspect
+import types
 
+import numba
 import numpy as np
 import pytest
 from plain_learner import random_mdp
@@ -91,6 +93,7 @@ def test_a_mistake_points_at_the_users_line(rule, offset, cause):
         (lambda values: 0, "wrong arguments"),
         (lambda v, p, a, **rest: 0, "wrong arguments"),
         (np.max, "plain function"),
+        (lambda v, p, a: v[np.random.randint(2)], "random numbers"),  # noqa: NPY002
         (blend, "give it a value with kappa="),
         (lambda v, p, a, alpha: 0, "a name that fasttd uses"),
     ],
@@ -98,3 +101,20 @@ def test_a_mistake_points_at_the_users_line(rule, offset, cause):
 def test_a_wrong_signature_is_explained(rule, message):
     with pytest.raises((TypeError, ValueError), match=message):
         td.sweep(ENV, algorithm=rule, **SETTINGS)
+
+
+def test_a_changed_attribute_of_a_module_is_noticed():
+    config = types.ModuleType("config")
+
+    def constant(values, probabilities, action):
+        return config.level
+
+    env = td.MDP([[0]], reward=0, max_steps=1)
+    for config.level in 1.0, 2.0:
+        assert td.sweep(env, algorithm=constant, alpha=1, episodes=1, record="q").q == config.level
+
+
+def test_indices_are_checked_in_a_helper_that_is_jitted_already():
+    beyond = numba.njit(lambda values: values[9])
+    with pytest.raises(ValueError, match="IndexError"):
+        td.sweep(ENV, algorithm=lambda values, p, a: beyond(values), **SETTINGS)

@@ -7,7 +7,7 @@ import re
 import traceback
 import warnings
 from collections.abc import Callable
-from types import CellType, CodeType, FunctionType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -20,6 +20,7 @@ from ..kernels.job import CustomRule
 _compiled: WeakKeyDictionary[Any, tuple[str, CustomRule]] = WeakKeyDictionary()
 
 _OPTIONS = {"boundscheck": True, "error_model": "numpy", "forceinline": True}
+_LIBRARIES = ("numpy", "numba")
 
 
 class UserRule:
@@ -91,6 +92,9 @@ class UserRule:
         if not isinstance(returned, numba.types.Float | numba.types.Integer):
             cause = f"it must always return one number, not {returned}"
             raise TypeError(self._message("cannot be compiled", cause, first_line))
+        if re.search(r"numba_get_\w+_random_state", jitted.inspect_llvm(jitted.signatures[0])):
+            cause = "it draws random numbers, so its runs would not depend on their seeds alone"
+            raise TypeError(self._message("cannot be used", cause, first_line))
         return jitted
 
     def _cause(self, error: Exception) -> tuple[str, int]:
@@ -115,11 +119,12 @@ class UserRule:
 
 def _outside_values(function: FunctionType) -> tuple[dict[str, Any], dict[str, Any]]:
     """The globals and the closure variables that a function uses."""
+    return _named_in(function, function.__globals__), {**inspect.getclosurevars(function).nonlocals}
+
+
+def _named_in(function: FunctionType, namespace: dict[str, Any]) -> dict[str, Any]:
     names = {name for code in _codes(function.__code__) for name in code.co_names}
-    used = {
-        name: function.__globals__[name] for name in sorted(names & function.__globals__.keys())
-    }
-    return used, dict(inspect.getclosurevars(function).nonlocals)
+    return {name: namespace[name] for name in sorted(names & namespace.keys())}
 
 
 def _codes(code: CodeType) -> list[CodeType]:
@@ -131,12 +136,20 @@ def _is_helper(value: object, callers: tuple[object, ...]) -> bool:
     return isinstance(value, FunctionType) and value not in callers
 
 
+def _is_library(module: str | None) -> bool:
+    return (module or "").partition(".")[0] in _LIBRARIES
+
+
 def _essence(value: Any, callers: tuple[object, ...] = ()) -> object:
     value = getattr(value, "py_func", value)
     if isinstance(value, np.ndarray):
         return value.shape, hashlib.sha256(value.tobytes()).hexdigest()
     if isinstance(value, tuple):
         return [_essence(item, callers) for item in value]
+    if isinstance(value, ModuleType) and value not in callers and not _is_library(value.__name__):
+        reader = next(each for each in reversed(callers) if isinstance(each, FunctionType))
+        read = _named_in(reader, vars(value)).items()
+        return value.__name__, [(name, _essence(item, (*callers, value))) for name, item in read]
     if not _is_helper(value, callers):
         return getattr(value, "__name__", None) or repr(value)
     outside = [item for found in _outside_values(value) for item in found.items()]
@@ -153,9 +166,10 @@ def _with_jitted_helpers(function: FunctionType, callers: tuple[object, ...] = (
     callers = *callers, function
 
     def jitted(value: Any) -> Any:
-        if not _is_helper(value, callers) or value.__module__.startswith(("numpy", "numba")):
+        plain = getattr(value, "py_func", value)  # One that is jitted already checks no bounds.
+        if not _is_helper(plain, callers) or _is_library(plain.__module__):
             return value
-        return numba.njit(_with_jitted_helpers(value, callers), **_OPTIONS)
+        return numba.njit(_with_jitted_helpers(plain, callers), **_OPTIONS)
 
     used, enclosed = _outside_values(function)
     namespace = function.__globals__ | {name: jitted(value) for name, value in used.items()}
