@@ -1,9 +1,12 @@
 """Checks of arguments. Each error names the argument, the value and where it is."""
 
 import math
+import shlex
+import sys
 from collections.abc import Collection, Sequence
 from importlib import import_module
 from numbers import Integral, Real
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -17,9 +20,9 @@ def number(name: str, value: object, low: float = -math.inf, high: float = math.
     value = _unwrapped(value)
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    result = float(value)
+    result = math.inf if isinstance(value, int) and value.bit_length() > 1023 else float(value)
     if not (math.isfinite(result) and low <= result <= high):
-        raise ValueError(f"{name} must be a finite number{_bounds(low, high)}, not {value!r}")
+        raise ValueError(f"{name} must be a finite number{_bounds(low, high)}, not {value!r:.80}")
     return result
 
 
@@ -60,6 +63,8 @@ def switch(name: str, value: object) -> bool:
 
 def numbers(name: str, value: object) -> NDArray[Any]:
     """Give `value` as an array of booleans, integers or floats, without copying it."""
+    if hasattr(value, "data_vars"):
+        raise TypeError(f"{name} is a whole Dataset; give one of its {list(value.data_vars)}")
     try:
         array = np.asarray(value)
     except ValueError as error:
@@ -93,9 +98,11 @@ def extra(module: str, name: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
+        clone = Path(__file__).parents[1]
+        source = clone if (clone / "pyproject.toml").exists() else "fasttd"
         raise ModuleNotFoundError(
             f"this needs {error.name}, from fasttd's {name!r} extra; "
-            f'in a clone of fasttd, run: pip install ".[{name}]"',
+            f'run: {shlex.quote(sys.executable)} -m pip install "{source}[{name}]"',
             name=error.name,
         ) from None
 

@@ -69,6 +69,17 @@ def is_labelled(value: object) -> TypeGuard["DataArray"]:
     return isinstance(value, getattr(sys.modules.get("xarray"), "DataArray", ()))
 
 
+def in_order(env: "MDP", table: "DataArray") -> "DataArray":
+    """Undo any sorting of the labels of states or actions."""
+    for dim, labels in env.coords.items():
+        index = table.indexes.get(dim)
+        if index is not None and len(index) == len(labels) and index.is_unique:
+            places = index.get_indexer(labels)
+            if places.min() >= 0 and (np.diff(places) < 0).any():
+                table = table.isel({dim: places})
+    return table
+
+
 def shares(weights: NDArray[Any]) -> Floats:
     """Scale the last dimension to total one, leaving rows of zeros as they are."""
     total = np.einsum("...a->...", weights, dtype=float)[..., None]  # Quick on short rows.
@@ -128,7 +139,7 @@ def _as_array(env: "MDP", policy: object, name: str) -> tuple[NDArray[Any], bool
     named = []
     if is_labelled(policy) and "state" in policy.dims:
         named = [dim for dim in ("state", "action") if dim in policy.dims]
-        policy = _in_order(env, policy.transpose(..., *named))
+        policy = in_order(env, policy.transpose(..., *named))
     array = checks.numbers(name, policy)
     fits_table = array.shape[-2:] == env.legal.shape and len(named) != 1
     fits_actions = array.shape[-1:] == (env.n_states,) and len(named) != 2
@@ -140,17 +151,6 @@ def _as_array(env: "MDP", policy: object, name: str) -> tuple[NDArray[Any], bool
         f"{name} has shape {array.shape}; it must end in ({env.n_states},) for an integer action "
         f"in each state, or in {env.legal.shape} for probabilities"
     )
-
-
-def _in_order(env: "MDP", policy: "DataArray") -> "DataArray":
-    """Undo any sorting of the labels of states or actions."""
-    for dim, labels in env.coords.items():
-        index = policy.indexes.get(dim)
-        if index is not None and len(index) == len(labels) and index.is_unique:
-            places = index.get_indexer(labels)
-            if places.min() >= 0 and (np.diff(places) < 0).any():
-                policy = policy.isel({dim: places})
-    return policy
 
 
 def _from_actions(env: "MDP", actions: NDArray[Any], name: str) -> Floats:

@@ -160,7 +160,7 @@ def test_the_examples_in_the_help_parse():
         (f"{SWEEP} --out missing/r.nc", "cannot write --out missing/r.nc: No such file"),
         (f"{SWEEP} --out .", "not a writable file"),
         (f"{SWEEP} --out missing/", "not a writable file"),
-        (f"{SWEEP} --out a.png --plot ./a.png", "would overwrite --out"),
+        (f"{SWEEP} --out a --plot ./a", "would overwrite --out"),
         (f"{SWEEP} --plot curves", "must end in one of"),
         (f"{SWEEP} --plot a.png --alpha {' '.join(str(i / 99) for i in range(61))}", "61 lines"),
         ("solve gambler --plot a.png", "not one"),
@@ -211,3 +211,20 @@ def test_solve_lists_the_states_of_any_other_problem(run):
     printed = run("solve gambler")
     assert re.search(r"^ +25 +0.16 +25$", printed, re.MULTILINE)
     assert "and 59 more" in printed
+
+
+def test_rewards_are_scored_when_some_run_ends_no_episode(run):
+    printed = run("sweep cliff_walking --steps 12")  # The shortest episode has 13 steps.
+    assert printed.startswith("Mean rewards")
+    assert "nan" not in printed
+
+
+def test_a_result_is_not_written_under_another_formats_suffix(run):
+    assert "must end in .nc" in run("solve cliff_walking --out values.csv", status=2)
+
+
+@pytest.mark.parametrize("text", ["S.G#.", "S.."])
+def test_curves_are_drawn_though_some_state_never_ends(run, tmp_path, text):
+    (tmp_path / "map.txt").write_text(text)
+    run("sweep map.txt --episodes 10 --max-steps 20 --plot curves.png")
+    assert (tmp_path / "curves.png").stat().st_size

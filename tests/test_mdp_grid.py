@@ -73,6 +73,7 @@ def test_a_map_as_people_type_it_reads_like_a_clean_one(text, tmp_path):
         ({"text": "S..\n\n. .\n..G"}, "ragged at line 3, column 4: that row has 2 cells"),
         ({"text": " S...\n...\n..G"}, "ragged at line 1, column 5"),
         ({"text": "S #.\n#. G"}, "space at line 1, column 2"),
+        ({"text": "S\t\tG\n.\t\t."}, "empty cell between tabs at line 1, column 2"),
         ({"text": "..G"}, "no start"),
         ({"text": " \n"}, "empty"),
         ({"slip": 1.5}, "slip .* not 1.5"),
@@ -121,8 +122,10 @@ def drawn(env, actions):
 def test_the_greedy_path_is_drawn_to_its_end_or_its_loop(slip):
     env = td.MDP.from_grid("S.#\n..G", slip)
     ending = ["> v #", ". > G", "ends after 3 steps, with return -3"]
-    assert drawn(env, [RIGHT, DOWN, UP, UP, RIGHT, UP]) == ending
-    assert drawn(env, [RIGHT, LEFT, UP, UP, UP, UP]) == ["> < #", ". . G", "loops after 2 steps"]
+    looping = ["> < #", ". . G", "loops after 2 steps"]
+    by_chance = ["by the likeliest outcomes"] if slip else []
+    assert drawn(env, [RIGHT, DOWN, UP, UP, RIGHT, UP]) == ending + by_chance
+    assert drawn(env, [RIGHT, LEFT, UP, UP, UP, UP]) == looping + by_chance
 
 
 def test_walking_into_a_wall_is_a_loop_unless_a_slip_can_leave():
@@ -139,7 +142,7 @@ def test_the_path_skips_illegal_actions_and_breaks_ties_away_from_loops():
 
 
 def test_without_a_grid_the_states_are_listed_and_a_long_list_is_shortened():
-    assert drawn(td.envs.maximisation_bias(), [0, 0])[0] == "A -> B -> B"
+    assert drawn(td.envs.maximisation_bias(), [0, 0])[0] == "A -> B -> end"
     ring = td.MDP((np.arange(100)[:, None] + 1) % 100, 0)
     states, verdict = drawn(ring, [0] * 100)
     assert "8 -> 9 -> ... -> 91" in states

@@ -77,3 +77,15 @@ def test_no_bit_depends_on_the_rest_of_the_batch_or_on_threads(env, horizon):
         alone = np.concatenate([loss for loss, _ in pool.map(regret, q[:, None])])
     order = np.random.default_rng(0).integers(20, size=1000)
     assert_array_equal(regret(q[order])[0], alone[order])
+
+
+def test_one_long_evaluation_can_be_given_up():
+    env, polls = td.MDP.from_grid(["S" + "." * 29, *["." * 30] * 28, "." * 29 + "G"]), []
+
+    def poll():
+        polls.append(None)
+        if len(polls) == 100:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        GreedyRegret(env, 1.0, 50_000)(np.zeros((1, 900, 4)), poll)

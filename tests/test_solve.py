@@ -256,3 +256,20 @@ def test_results_are_labelled_and_states_without_actions_are_worth_nothing():
 def test_bad_arguments_are_named(settings, error, message):
     with pytest.raises(error, match=message):
         td.solve(**{"env": td.envs.cliff_walking(), **settings})
+
+
+@every_method
+@pytest.mark.parametrize("epsilon", [0, 0.2])
+def test_floor_that_a_map_walls_off_changes_nothing_else(method, epsilon):
+    found, clean = (
+        td.solve(td.MDP.from_grid(text), method=method, epsilon=epsilon)
+        for text in ("S.G#.", "S.G##")
+    )
+    np.testing.assert_allclose(found.v, [*clean.v[:4], -np.inf])
+    np.testing.assert_allclose(found.policy[:2], clean.policy[:2])
+    np.testing.assert_allclose(found.policy.sum("action"), 1)
+
+
+def test_a_start_that_a_map_walls_off_is_named():
+    with pytest.raises(ValueError, match="row 1, column 3 of the map"):
+        td.solve(td.MDP.from_grid("G#S"))

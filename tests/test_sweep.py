@@ -279,3 +279,24 @@ def test_schedules_follow_their_formulas_past_the_tabulated_values(monkeypatch):
     tabulated = td.sweep(random_mdp(0), **schedules, **settings)
     monkeypatch.setattr(jobs, "_LONGEST_TABLE", 5)
     xr.testing.assert_identical(td.sweep(random_mdp(0), **schedules, **settings), tabulated)
+
+
+def test_an_initial_table_goes_by_its_labels():
+    env = td.envs.cliff_walking()
+    shuffled = td.solve(env).q.sortby("action")
+    result = td.sweep(env, initial_q=shuffled, alpha=0, epsilon=0, episodes=1, max_steps=100)
+    assert result.returns.item() == -13
+
+
+def test_sel_takes_the_values_of_an_axis_that_mixes_numbers_and_schedules():
+    rates = [0.1, td.schedules.linear(1, 0, 5), 1]
+    result = td.sweep(td.envs.cliff_walking(), epsilon=rates, episodes=5)
+    for position, rate in enumerate(rates):
+        assert result.sel(epsilon=rate).identical(result.isel(epsilon=position))
+        assert result.sel(epsilon=str(rate)).identical(result.isel(epsilon=position))
+    assert result.sel(epsilon=rates[:2]).equals(result.isel(epsilon=[0, 1]))
+
+
+def test_a_table_beside_a_network_has_no_default_alpha():
+    with pytest.raises(ValueError, match="give alpha"):
+        td.sweep(td.envs.cliff_walking(), network=[None, td.Network()], steps=1)

@@ -21,7 +21,7 @@ examples:
 
 _SETTINGS = """\
 Give several values to sweep one. --alpha, --epsilon and --temperature also take a schedule, in
-quotes: 'linear(start, end, episodes)', 'exponential(start, rate)', 'polynomial(start, power)'
+quotes: 'linear(start, end, over)', 'exponential(start, rate)', 'polynomial(start, power)'
 or 'visit_count(power)'. --initial-q also takes 'normal(mean, sd)' or 'uniform(low, high)'."""
 
 _SOLVE = """\
@@ -120,7 +120,7 @@ def _add_sweep(command: ArgumentParser) -> None:
         choices=["returns", "lengths", "rewards", "regret", "q_error"],
         metavar="NAME",
         help="what to score and plot: returns, lengths, regret, q_error or, with --steps, rewards "
-        "(default: returns, or rewards where no episode can end)",
+        "(default: returns, or rewards if some run ends no episode)",
     )
     add(
         "--score",

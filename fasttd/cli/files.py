@@ -22,6 +22,8 @@ def check_outputs(arguments: Namespace) -> None:
             raise ValueError(f"--{name} {given} would overwrite {taken[path]}")
         if name == "store":
             continue
+        if name == "out" and path.suffix.lower() not in ("", ".nc", ".nc4", ".netcdf", ".h5"):
+            raise ValueError(f"--out {given} must end in .nc, as the file is netCDF")
         replaceable = not path.exists() or (path.is_file() and os.access(path, os.W_OK))
         if not replaceable or given.endswith(("/", os.sep)):
             raise ValueError(f"cannot write --{name} {given}: it is not a writable file")

@@ -84,7 +84,7 @@ def _typical_path(env: MDP, runs: xr.Dataset) -> list[str]:
     path = max(counts, key=lambda path: (path.ends, counts[path]))
     tally = f"in {counts[path]} of {runs.sizes['seed']} runs"
     if loops := sum(count for path, count in counts.items() if not path.ends):
-        tally += f"; {loops} loop{'s' * (loops == 1)}"
+        tally += f"; {loops} loop{'s' * (loops == 1)}" if path.ends else "; none ends"
     return [*draw_path(env, path).splitlines(), tally]
 
 

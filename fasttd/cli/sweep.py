@@ -57,6 +57,9 @@ def run(arguments: Namespace) -> None:
         again.update((name, settings[name][place]) for name, place in places.items())
         return td.sweep(env, seeds=min(seeds, count), record=["q"], **again)
 
+    if arguments.steps and arguments.measure is None:
+        unscored = td.summarize(result, measure=measure, **span)["mean"].isna().any()
+        measure = "rewards" if unscored else measure  # A run may have ended no episode.
     scoring = {"measure": measure} | span
     print(report.scores(result, scoring), end="\n\n", flush=True)
     print(report.paths(env, result, scoring, tables_of) + speed)
@@ -105,7 +108,7 @@ def _literal(node: ast.expr) -> object:
         return ast.unparse(node)
 
 
-def _span_and_window(arguments: Namespace) -> tuple[dict[str, slice], int]:
+def _span_and_window(arguments: Namespace) -> tuple[dict[str, Any], int]:
     clock = "episode" if arguments.steps is None else "step"
     budget = checks.whole(f"--{clock}s", getattr(arguments, f"{clock}s"))
     window = 1 if arguments.window is None else checks.whole("--window", arguments.window)

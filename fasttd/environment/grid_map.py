@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 LEGEND = "S start, G goal, C cliff, H hole, # wall, . or F floor"
 _UNKNOWN = re.compile(r"[^SGCHFsgchf#.\s]")
+_EMPTY_CELL = re.compile(r"\S *\t *\t")
 _TOUCHING = re.compile(r"\S\S")
 
 
@@ -26,6 +27,11 @@ def read_map(text: str | Sequence[str]) -> tuple[str, ...]:
             raise ValueError(
                 f"the map has an unknown letter {unknown[0]!r} at line {number}, "
                 f"column {unknown.start() + 1}; use {LEGEND}"
+            )
+        if empty := _EMPTY_CELL.search(line.rstrip()):
+            raise ValueError(
+                f"the map has an empty cell between tabs at line {number}, "
+                f"column {empty.end() - 1}; write floor as '.'"
             )
     _refuse_spaces_as_floor(lines)
     rows = {number: "".join(line.split()) for number, line in lines.items()}

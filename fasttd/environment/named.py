@@ -37,7 +37,6 @@ def environment_from(text: str) -> MDP:
             f"{text!r} is not a map file, a Gymnasium id such as FrozenLake-v1, or a built-in "
             f"problem: {', '.join(envs.__all__)}"
         )
-    with warnings.catch_warnings():
-        # Gymnasium warns of an old version just before it raises for it.
-        warnings.simplefilter("ignore", DeprecationWarning)
+    # Gymnasium warns of an old version just before it raises for it, and sets its own filters.
+    with warnings.catch_warnings(record=True, action="ignore"):
         return MDP.from_gymnasium(text)

@@ -57,16 +57,19 @@ def greedy_path(env: MDP, q: ArrayLike) -> GreedyPath:
 
 
 def draw_path(env: MDP, path: GreedyPath) -> str:
-    """Draw the actions as arrows on the grid, or list the states; a last line says how it stops.
+    """Draw the actions as arrows on the grid, or list the states; then say how it stops.
 
     >>> from fasttd.envs import slippery_corridor
     >>> env = slippery_corridor(3)
     >>> print(draw_path(env, greedy_path(env, [[0, 1]] * 3)))
     > > G
     ends after 2 steps, with return -2
+    by the likeliest outcomes
     """
     if env.grid is None:
         names = [str(label) for label in env.coords["state"][list(path.states)]]
+        if path.ends:
+            names[-1] = "end"
         if len(names) > _LISTED:
             names[_LISTED // 2 : -_LISTED // 2] = ["..."]
         picture = " -> ".join(names)
@@ -77,9 +80,12 @@ def draw_path(env: MDP, path: GreedyPath) -> str:
             letters[state] = _ARROWS.get((down, right), "\\" if down * right > 0 else "/")
         picture = "\n".join(" ".join(row) for row in letters.reshape(env.grid.shape).tolist())
     steps = f"{len(path.actions):,} step{'s' * (len(path.actions) != 1)}"
-    if path.ends:
-        return f"{picture}\nends after {steps}, with return {sum(path.rewards):.6g}"
-    return f"{picture}\nloops after {steps}"
+    ending = f"ends after {steps}, with return {sum(path.rewards):.6g}"
+    lines = [picture, ending if path.ends else f"loops after {steps}"]
+    pairs = np.ravel_multi_index((path.states[:-1], path.actions), env.legal.shape)
+    if (env.outcomes.offsets[pairs + 1] - env.outcomes.offsets[pairs] > 1).any():
+        lines.append("by the likeliest outcomes")
+    return "\n".join(lines)
 
 
 class _Step(NamedTuple):

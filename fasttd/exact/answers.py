@@ -55,7 +55,8 @@ def solve(
         v, pairs, extras = _limited(env, model, cell, epsilon, horizon, tolerance)
         error = 0.0
 
-    q = action_values(model, v)
+    walled_off = v == -np.inf if horizon is None else np.zeros(len(v), bool)
+    q = action_values(model, np.where(walled_off, 0, v))
     v = np.maximum.reduceat(q, model.first_pair[:-1])
     policy = np.zeros(env.legal.shape)
     policy.ravel()[cell[pairs]] = env.legal.ravel()[cell[pairs]]
@@ -63,9 +64,9 @@ def solve(
         v += epsilon * (np.add.reduceat(q, model.first_pair[:-1]) / np.diff(model.first_pair) - v)
         policy = (1 - epsilon) * policy + epsilon * shares(env.legal)
     _refuse_inexact(v, error, tolerance)
-    return _labelled(
-        env, v, _table(env, cell, q), (), env.coords, policy=(_TABLE, policy), **extras
-    )
+    q = _table(env, cell, q)
+    v[walled_off] = q[walled_off] = -np.inf
+    return _labelled(env, v, q, (), env.coords, policy=(_TABLE, policy), **extras)
 
 
 def evaluate(
@@ -136,13 +137,15 @@ def _unlimited(
         v, pairs, error = optimum(
             exploring(model, epsilon) if epsilon else model, method, tolerance
         )
-        if v.min() == -np.inf:
+        doomed = v[: env.n_states] == -np.inf
+        # Floor that a map walls off is scenery, and keeps its value of -inf.
+        if (refused := doomed & env.reachable if env.grid else doomed).any():
             reason = "-inf: from there, every policy may lose reward for ever"
-            raise UnboundedError(int(v.argmin()), reason)
+            raise UnboundedError(int(refused.argmax()), reason)
     except UnboundedError as problem:
         advice = "; pass a gamma below 1, or a horizon" if model.gamma == 1 else ""
         raise ValueError(problem.describe(env) + advice) from None
-    return v[: env.n_states], pairs[: env.n_states], error
+    return v[: env.n_states], np.where(doomed, model.first_pair[:-1], pairs[: env.n_states]), error
 
 
 def _limited(

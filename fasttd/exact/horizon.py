@@ -23,17 +23,20 @@ def backward_induction(
     tolerance: float = 0.0,
     epsilon: float = 0.0,
     on_change: Callable[[int, Indices], object] = lambda steps_left, policy: None,
+    poll: Callable[[], None] = lambda: None,
 ) -> tuple[Floats, Floats]:
     """Give the optimal values with `horizon` - 1 and with `horizon` steps left.
 
     `on_change` is shown the best pairs at each number of steps left where they change. Stops early
     once the steps that remain cannot move a value by `tolerance`, or by more than rounding.
+    `poll` is called at every step, and may raise to give up.
     """
     policy, shaped = model.first_pair[:-1].copy(), model
     base, before, v = np.zeros((3, n_states(model)))
     ceiling = np.empty(len(model.reward))
     reach = np.inf if model.gamma == 1 else 1 / (1 - model.gamma)
     for steps_left in range(1, horizon + 1):
+        poll()
         before, v = v, before
         low, high, switches = improve(
             shaped, before, v, policy, ceiling, 0.0, False, epsilon, False
@@ -55,18 +58,19 @@ def backward_induction(
     return base + before, base + v
 
 
-def values_within(chain: Chain, horizon: int) -> Floats:
-    """The values of a chain over `horizon` steps."""
+def values_within(chain: Chain, horizon: int, poll: Callable[[], None] = lambda: None) -> Floats:
+    """The values of a chain over `horizon` steps. `poll` may raise to give up."""
     model, first_state = chain.model, chain.first_state
     v, known = np.zeros(n_states(model)), np.zeros(len(first_state) - 1, bool)
     if horizon >= _LONG_HORIZON and chain.largest_block <= MOST_DENSE_STATES:
         v, known = chain.values(), _over_within(chain, horizon)
     done, scratch = 0, np.empty((4, len(v)))
     while horizon and done < len(first_state) - 1:
+        poll()
         done, large = sum_blocks(model, first_state, known, horizon, done, scratch, v)
         if large:
             start, stop = first_state[done : done + 2]
-            v[start:stop] = backward_induction(_block(model, start, stop), horizon)[1]
+            v[start:stop] = backward_induction(_block(model, start, stop), horizon, poll=poll)[1]
             done += 1
     return v
 

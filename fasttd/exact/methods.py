@@ -39,7 +39,11 @@ class UnboundedError(ValueError):
         self.state, self.reason = state, reason
 
     def describe(self, env: MDP) -> str:
-        label = env.coords["state"][self.state % env.n_states]  # Exploring adds a twin of each.
+        state = self.state % env.n_states  # Exploring adds a twin of each.
+        label = str(env.coords["state"][state])
+        if env.grid:
+            row, column = divmod(state, env.grid.shape[1])
+            label += f" (row {row + 1}, column {column + 1} of the map)"
         return f"the optimal value of state {label} is {self.reason}"
 
 

@@ -1,5 +1,7 @@
 """What the greedy policies of many tables lose against the optimum."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..environment.mdp import MDP
@@ -36,10 +38,11 @@ class GreedyRegret:
                 "for ever; pass max_steps, or a gamma below 1"
             )
 
-    def __call__(self, q: Floats) -> tuple[Floats, Flags]:
+    def __call__(self, q: Floats, poll: Callable[[], None] = lambda: None) -> tuple[Floats, Flags]:
         """Give the regret of each (state, action) table, and whether its policy may never end.
 
-        Regret is +inf where the policy's value is -inf, and NaN where that is undefined.
+        Regret is +inf where the policy's value is -inf, and NaN where that is undefined. `poll`
+        is called every so often, and may raise to give up.
         """
         if q.shape[1:] != self._shape:
             raise ValueError(f"q must be a batch of {self._shape} tables, not of shape {q.shape}")
@@ -48,14 +51,15 @@ class GreedyRegret:
         size = batch_size(self._model)
         for first in range(0, len(q), size):
             batch = slice(first, first + size)
-            regret[batch], never_ends[batch] = self._judge(tables[batch])
+            regret[batch], never_ends[batch] = self._judge(tables[batch], poll)
         return regret, never_ends
 
-    def _judge(self, tables: Floats) -> tuple[Floats, Flags]:
+    def _judge(self, tables: Floats, poll: Callable[[], None]) -> tuple[Floats, Flags]:
+        poll()
         weights, which = np.empty((len(tables), len(self._cell))), np.empty(len(tables), np.int64)
         count = distinct_greedy(self._model, self._cell, tables, self._roots, weights, which)
         chain = Chain(self._model, weights[:count], self._roots)
-        v = chain.values() if self._horizon is None else values_within(chain, self._horizon)
+        v = chain.values() if self._horizon is None else values_within(chain, self._horizon, poll)
         roots = chain.first_state[:-1, None] + np.arange(len(self._roots))
         loss = self._optimum - self._from_start(v[roots])
         loss[loss <= _ROUNDING * abs(self._optimum)] = 0

@@ -21,9 +21,11 @@ class Axis(NamedTuple):
         """The coordinate: numbers if every value is one, and otherwise text."""
         if all(isinstance(value, int | float) for value in self.values):
             return self.values
-        return [
-            f"{value:.12g}" if isinstance(value, float) else str(value) for value in self.values
-        ]
+        return [*map(as_text, self.values)]
+
+
+def as_text(value: object) -> str:
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def read_axis(name: str, given: Any, read: Reader) -> Axis:
@@ -38,7 +40,10 @@ def read_axis(name: str, given: Any, read: Reader) -> Axis:
     positions: dict[object, int] = {}
     for i, label in enumerate(axis.labels):
         if positions.setdefault(label, i) != i:
-            raise ValueError(f"{name} has {label!r} twice, at positions {positions[label]} and {i}")
+            hint = "; rules go by their __name__" if hasattr(axis.values[i], "function") else ""
+            raise ValueError(
+                f"{name} has {label!r} twice, at positions {positions[label]} and {i}{hint}"
+            )
     return axis
 
 

@@ -58,7 +58,8 @@ def learn_from(
         raise TypeError(f"learn_from applies one-step rules to a table, so it takes no {name}")
     if env is None and gamma is None:
         raise TypeError("learn_from needs gamma, or an env to take it from")
-    passes, seed = checks.whole("passes", passes), checks.whole("seed", seed, 0, 2**63 - 1)
+    passes = checks.whole("passes", passes, high=10**9)
+    seed = checks.whole("seed", seed, 0, 2**63 - 1)
     rows = read_log(log, columns, None if env is None else require_env(env))
     n_updates = passes * len(rows.states)
     settings |= {"algorithm": algorithm, "alpha": alpha, "gamma": gamma}

@@ -1,7 +1,8 @@
 """The records that compare a run's table with the exact answer: regret and RMS errors."""
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
@@ -67,9 +68,15 @@ class Measures:
         tables, places = np.empty((capacity, *legal.shape)), np.empty(capacity, np.int64)
         failures: list[Exception] = []
 
+        def poll() -> None:
+            if stop[0]:
+                raise CancelledError
+
         def read(count: int) -> None:
             try:
-                self._record_regret(tables[:count], places[:count], cells, arrays)
+                self._record_regret(tables[:count], places[:count], cells, arrays, poll)
+            except CancelledError:
+                pass  # Whatever stopped the sweep is reported where it happened.
             except Exception as error:  # ctypes would print it and carry on.
                 failures.append(error)
                 stop.fill(1)
@@ -90,21 +97,26 @@ class Measures:
         places: NDArray[np.int64],
         cells: Cells,
         arrays: dict[str, NDArray[Any]],
+        poll: Callable[[], None],
     ) -> None:
         regret, never_ends = arrays["regret"].reshape(-1), arrays["never_ends"].reshape(-1)
         discounts = self._plan.grid.positions("gamma", cells[places // arrays["regret"][0].size])
         for discount in np.unique(discounts):
             chosen = slice(None) if len(self._regrets) == 1 else discounts == discount
             regret[places[chosen]], never_ends[places[chosen]] = self._regrets[discount](
-                tables[chosen]
+                tables[chosen], poll
             )
 
     def _exact_q(self) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         from ..exact.answers import solve
 
         env = self._plan.env
-        exact = np.array([solve(env, gamma=gamma).q.values for gamma in self._plan.grid["gamma"]])
-        return exact, env.legal & env.reachable[:, None]
+        try:
+            exact = [solve(env, gamma=gamma).q.values for gamma in self._plan.grid["gamma"]]
+        except ValueError as error:
+            cause = str(error).partition(";")[0]
+            raise ValueError(f"q_error needs q*, but {cause}; pass a gamma below 1") from None
+        return np.array(exact), env.legal & env.reachable[:, None]
 
     def _exact_v(self) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         from ..exact.answers import evaluate

@@ -17,6 +17,8 @@ from .rounding_index import RoundingIndex
 FORMAT_VERSION = 1
 """Of a stored result's variables and attributes."""
 
+_MAY_BE_TEXT = ("alpha", "epsilon", "temperature", "initial_q", "initial_v", "network")
+
 
 def refuse_if_too_large(plan: Plan, n_seeds: int) -> None:
     n_runs = plan.grid.size * n_seeds
@@ -62,9 +64,12 @@ def label(
 
 
 def with_rounding(result: xr.Dataset) -> xr.Dataset:
-    """Let `sel` round along every axis of floats."""
-    axes = {name: index for name, index in result.indexes.items() if index.dtype == float}
-    settings = {name: RoundingIndex(axes[name]) for name in axes.keys() - {"state", "action"}}
+    """Let `sel` round along every axis of floats, and take schedules and the like as they are."""
+    settings = {
+        name: RoundingIndex(index, dtype=float if index.dtype == float else object)
+        for name, index in result.indexes.items()
+        if (index.dtype == float and name not in ("state", "action")) or name in _MAY_BE_TEXT
+    }
     return result.assign_coords(settings) if settings else result
 
 

@@ -14,7 +14,7 @@ from .. import checks
 from ..distributions import Distribution
 from ..environment.mdp import MDP
 from ..kernels.targets import RULES
-from ..policies import as_probabilities, is_labelled
+from ..policies import as_probabilities, in_order, is_labelled
 from ..schedules import Schedule
 from .axes import Axis, Grid, Reader, read_axis
 from .user_rule import UserRule
@@ -107,6 +107,8 @@ def read_policy(env: MDP, name: str, policy: object) -> Table:
 
 
 def read_seeds(seeds: Any) -> NDArray[np.int64]:
+    if isinstance(seeds, list | tuple) and any(isinstance(seed, list | tuple) for seed in seeds):
+        raise ValueError(f"seeds must be a count or a flat list, not {seeds!r:.80}")
     if np.ndim(seeds if not isinstance(seeds, range) else []) == 0:
         seeds = range(checks.whole("seeds", seeds))
     if isinstance(seeds, range) and seeds and 0 <= seeds.start < seeds.stop < 2**63:
@@ -142,7 +144,7 @@ def _initial_table(env: MDP, name: str, given: Any) -> Axis | None:
     if not is_table:
         return None
     if is_labelled(given) and set(given.dims) == set(dims):
-        given = given.transpose(*dims)
+        given = in_order(env, given.transpose(*dims))
     table = checks.numbers(name, given)
     if table.shape != used.shape:
         raise ValueError(f"a table for {name} must have shape {used.shape}, not {table.shape}")
@@ -186,6 +188,7 @@ RESERVED = {
     *_ARGUMENTS,
     *("env", "seed", "episode", "step", "state", "action", "returns", "lengths", "rewards", "q"),
     *("regret", "never_ends", "q_error", "visits", "truncations", "total_steps", "diverged"),
-    *("finished", "weights", "weight_index"),
+    *("finished", "weights", "weight_index", "measure", "confidence", "mean", "win_rate"),
+    *("held_out", "ci_low", "ci_high", "on_edge", "runs", "failed"),
 }
 """Names that a rule's parameter cannot have, as calls or results already use them."""

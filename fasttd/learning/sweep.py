@@ -13,12 +13,13 @@ from .. import checks
 from ..distributions import Distribution
 from ..environment.mdp import MDP, require_env
 from ..schedules import Schedule
+from .axes import read_axis
 from .batch import Runner
 from .experiment import Experiment
 from .layout import read_threads
 from .plan import Plan
 from .result import label, refuse_if_too_large
-from .settings import Table, read_grid, read_policy, read_seeds
+from .settings import READERS, Table, read_grid, read_policy, read_seeds
 from .threads import Progress
 
 if TYPE_CHECKING:
@@ -149,7 +150,7 @@ def plan_control(env: MDP, **given: Any) -> Plan:
     }
     behaviour, target = given.pop("behaviour_policy"), given.pop("target_policy")
     if given["alpha"] is None:
-        given["alpha"] = 0.1 if given["network"] is None else 0.001
+        given["alpha"] = _default_alpha(given["network"])
     if given["network"] is None:
         del given["network"]
     if given["temperature"] is None:
@@ -194,6 +195,16 @@ def carry_out(
     with Progress(total, plan.experiment.unit, shown) as bar:
         arrays = Runner(plan).run(range(plan.grid.size), chosen, threads, bar.update)
     return label(plan, chosen, arrays)
+
+
+def _default_alpha(network: object) -> float:
+    networks = read_axis("network", network, READERS["network"]).values
+    if any(networks) and not all(networks):
+        raise ValueError(
+            "network has both a table (None) and a network, and no default alpha suits both; "
+            "give alpha, such as [0.001, 0.1]"
+        )
+    return 0.001 if any(networks) else 0.1
 
 
 def _target_policy(env: MDP, policy: object) -> Table | Literal["greedy"] | None:

@@ -60,7 +60,10 @@ class References:
         return float(best["start_value"])
 
     def _return_on_q_star(self, epsilon: float, gamma: float) -> float:
-        q = td.solve(self._env, gamma=gamma)["q"]
+        try:
+            q = td.solve(self._env, gamma=gamma)["q"]
+        except ValueError:  # There is no finite q*, though returns within max_steps are finite.
+            return np.nan
         policy = td.epsilon_greedy(q.clip(max=q.max("action") - _TIE), epsilon)
         return float(td.evaluate(self._env, policy, gamma=1, horizon=self._horizon)["start_value"])
 
