@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -38,7 +39,8 @@ def one_core():
 
     def pin(cores):
         for thread in Path("/proc/self/task").iterdir():
-            os.sched_setaffinity(int(thread.name), cores)
+            with suppress(ProcessLookupError):  # It has just ended.
+                os.sched_setaffinity(int(thread.name), cores)
 
     cores = os.sched_getaffinity(0)
     pin({min(cores)})

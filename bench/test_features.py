@@ -57,8 +57,11 @@ def test_feature(race, feature):
     race(lambda: steps() * updates_per_step, steps_of(CLIFF, **plain), NAMES)
 
 
-def test_predict(race):
-    predict = partial(td.predict, policy=td.solve(CLIFF).policy, epsilon=0.1)
+@pytest.mark.parametrize(
+    "record", [["v"], ["v", "rms_error"]], ids=["predict, v alone", "predict, with rms_error"]
+)
+def test_predict(race, record):
+    predict = partial(td.predict, policy=td.solve(CLIFF).policy, epsilon=0.1, record=record)
     race(steps_of(CLIFF, predict, **BUDGET), steps_of(CLIFF, **BUDGET), NAMES)
 
 

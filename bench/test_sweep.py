@@ -64,7 +64,8 @@ SHAPES = {
 @pytest.mark.benchmark(group="Shapes of problem, million steps/s on one core")
 @pytest.mark.parametrize(
     ("shape", "algorithm"),
-    [(shape, rule) for shape in SHAPES for rule in (RULES if shape == "cliff" else RULES[:1])],
+    [pytest.param("cliff", rule, id=f"cliff, {rule}") for rule in RULES]
+    + [pytest.param(shape, "q_learning", id=shape) for shape in list(SHAPES)[1:]],
 )
 def test_shapes(race, shape, algorithm):
     env, settings = SHAPES[shape][0](), {"algorithm": algorithm, "alpha": 0.1, "epsilon": 0.1}
