@@ -22,10 +22,10 @@ def first(array):
     return array[0]
 first(numpy.ones(1))
 """
-FIGURE_6_3 = """import resource, numpy as np, fasttd as td
+FIGURE_6_3 = """import numpy as np, fasttd as td
 td.sweep(td.envs.cliff_walking(), algorithm=["q_learning", "sarsa", "expected_sarsa"],
          alpha=np.linspace(0.1, 1, 19), episodes=100, window=100, seeds=50_000, progress=False)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
 COMMANDS = {
     "the README's sweep command": "sweep cliff_walking --algorithm q_learning sarsa expected_sarsa "
@@ -67,7 +67,7 @@ def test_repeated_tiny_sweep(benchmark):
 
 
 @pytest.mark.long
-def test_interim_half_of_the_books_cliff_figure(benchmark, tmp_path):
+@pytest.mark.skipif(sys.platform != "linux", reason="getrusage would count the parent's peak too")
+def test_interim_cliff_figure(benchmark, tmp_path):
     peak = int(benchmark.pedantic(in_new_process, (FIGURE_6_3, tmp_path, "cold"), rounds=1))
-    gigabytes = peak / (1e9 if sys.platform == "darwin" else 1e6)
-    benchmark.extra_info |= {"seconds": benchmark.stats.stats.min, "peak GB": gigabytes}
+    benchmark.extra_info |= {"seconds": benchmark.stats.stats.min, "peak GB": peak * 1024 / 1e9}
