@@ -98,8 +98,14 @@ def test_on_two_dask_workers(benchmark, seeds, client):
 
 
 @pytest.mark.benchmark(group="The client of a Dask cluster")
-@pytest.mark.parametrize("stored", [False, True], ids=["memory", "store"])
-@pytest.mark.parametrize("episodes", [500, 5000], ids="{:,} episodes".format)
+@pytest.mark.parametrize(
+    ("episodes", "stored"),
+    [
+        pytest.param(episodes, stored, id=f"{episodes:,} episodes{', stored' * stored}")
+        for episodes in (500, 5000)
+        for stored in (False, True)
+    ],
+)
 def test_client_per_batch(benchmark, monkeypatch, seeds, client, folder, episodes, stored):
     """The client's processor time includes the scheduler's, which shares its process here.
 

@@ -34,7 +34,6 @@ def few(result):
 
 
 CALLS = {
-    "xarray's mean": lambda result: result.returns.mean(["seed", "episode"]),
     "summarize": td.summarize,
     "compare": lambda result: td.compare(result, algorithm=("sarsa", "q_learning")),
     "best": td.best,
