@@ -269,7 +269,9 @@ def test_results_of_format_1_still_open(name):
 def test_libraries_of_the_extra_are_needed_only_for_a_store(tmp_path):
     program = """
 import sys, concurrent.futures
-sys.modules.update(dict.fromkeys(["dask", "distributed", "zarr", "filelock"]))
+from importlib.machinery import PathFinder
+find, hidden = PathFinder.find_spec, ["dask", "distributed", "zarr", "filelock"]
+PathFinder.find_spec = lambda name, *rest: None if name in hidden else find(name, *rest)
 import fasttd as td, small_sweep
 with concurrent.futures.ThreadPoolExecutor(1) as pool:
     small_sweep.sweep(seeds=3, executor=pool).to_netcdf(sys.argv[1] + ".nc")
