@@ -1,6 +1,5 @@
 """The loop that takes every run through its episodes."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 
 from .agent import Agent
@@ -59,25 +58,21 @@ class Episodes(Part):
 
     def _tick(self, vacant: Variable) -> None:
         space = self.space
+        # A lone run would gain nothing: it has no other work to do meanwhile.
+        prefetches = (self.job.prefetch != 0) & (self.variant.width > 1)
         for lanes in space.blocks():
             self._act(lanes)
-            for _ in self._if_prefetching():
+            with when(prefetches, likely=False):
                 self._world.prefetch(lanes, self._pair[lanes])
         space.tick.value += 1
         due = Variable(0)
         for lanes in space.blocks():
             due.value |= self._move(lanes).bits() << lanes.first
-            for _ in self._if_prefetching():
+            with when(prefetches, likely=False):
                 self._agent.estimates.prefetch(lanes, self._state[lanes])
         for lane in space.among(due.value):
             self._attend(lane, vacant)
         self._recorder.report_progress()
-
-    def _if_prefetching(self) -> Iterator[None]:
-        """A lone run would gain nothing: it has no other work to do meanwhile."""
-        if self.variant.width > 1:
-            with when(self.job.prefetch != 0, likely=False):
-                yield
 
     def _act(self, lanes: Block) -> None:
         state, stepped = self._state[lanes], self._stepped[lanes] != 0

@@ -28,8 +28,7 @@ _TABLE_VALUES = 2**24  # Up to this many, keeping every run's table beats repeat
 def run(arguments: Namespace) -> None:
     env = environment_from(arguments.env)
     settings = _settings(arguments)
-    never_ends = not (env.can_end or env.max_steps or arguments.max_steps)
-    measure = arguments.measure or ("rewards" if never_ends and arguments.steps else "returns")
+    measure = arguments.measure or "returns"
     span, window = _span_and_window(arguments)
     record = _record(arguments, measure)
     shape = {name: len(values) for name, values in settings.items() if isinstance(values, list)}
@@ -64,6 +63,7 @@ def run(arguments: Namespace) -> None:
     print(report.scores(result, scoring), end="\n\n", flush=True)
     print(report.paths(env, result, scoring, tables_of) + speed)
     if arguments.plot is not None:
+        never_ends = not (env.can_end or env.max_steps or arguments.max_steps)
         exact = env if measure == "returns" and not never_ends else None
         files.save_picture(td.plot.learning_curves(result, exact, measure=measure), arguments.plot)
 

@@ -114,8 +114,8 @@ class Measures:
         try:
             exact = [solve(env, gamma=gamma).q.values for gamma in self._plan.grid["gamma"]]
         except ValueError as error:
-            cause = str(error).partition(";")[0]
-            raise ValueError(f"q_error needs q*, but {cause}; pass a gamma below 1") from None
+            cause = str(error).removesuffix(", or a horizon")  # A sweep has none.
+            raise ValueError(f"q_error needs q*, but {cause}") from None
         return np.array(exact), env.legal & env.reachable[:, None]
 
     def _exact_v(self) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
