@@ -12,6 +12,7 @@ import fasttd as td
 
 from .problems import CLIFF, maze, random_arrays, random_mdp, steps_of
 
+CORRIDOR = td.envs.slippery_corridor(max_steps=100)
 CLIFF_POLICY = td.epsilon_greedy(td.solve(CLIFF).q, 0.1)
 
 
@@ -57,6 +58,7 @@ LEARNING = {
     "record visits": recording("visits"),
     "record q_error": recording("q_error"),
     "record regret": recording("regret"),
+    "record regret, max_steps 500": recording("regret", max_steps=500),
     "history": history,
     "predict": lambda n: steps_of(
         CLIFF, partial(td.predict, policy=CLIFF_POLICY), seeds=200 * n, episodes=500
@@ -105,9 +107,18 @@ OTHERS = {
     "from_function, 100,000 states": from_function,
     "from_gymnasium, 95 x 95 lake": from_gymnasium,
     "garnet, 1,000,000 states": lambda n: partial(td.envs.garnet, 100_000 * n),
-    "build and solve that": lambda n: lambda: td.solve(td.envs.garnet(100_000 * n, 4, 5), 0.99),
+    "build and solve that": lambda n: (
+        lambda: td.solve(td.envs.garnet(100_000 * n, 4, 5), 0.99, tolerance=1e-6)
+    ),
     "build and solve a 300 x 300 maze": lambda n: lambda: td.solve(maze_of(n)),
     "evaluate 10,000 policies": lambda n: partial(td.evaluate, CLIFF, policies(n)),
+    "to_gymnasium, 300 x 300 maze": lambda n: maze_of(n).to_gymnasium,
+    "policy_iteration, 1,000 seeds": lambda n: partial(
+        td.policy_iteration, CORRIDOR, alpha=0.05, episodes=300, seeds=100 * n, threads=1
+    ),
+    "learn_from, 5,000,000 rows": lambda n: partial(
+        td.learn_from, td.history(CLIFF, steps=500_000 * n), gamma=1, threads=1, progress=False
+    ),
 }
 
 
@@ -137,7 +148,7 @@ def test_learning(benchmark, job):
     benchmark.extra_info["million steps/s"] = steps / benchmark.stats.stats.min / 1e6
 
 
-@pytest.mark.benchmark(group="Building and solving")
+@pytest.mark.benchmark(group="Other calls")
 @pytest.mark.parametrize("job", OTHERS)
 def test_others(benchmark, job):
     measure(benchmark, OTHERS[job])
