@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from . import checks
 from .environment.draft import check_size
 from .environment.grid import COMPASS, Grid
-from .environment.mdp import MDP
+from .environment.grid_world import read_grid
+from .environment.mdp import MDP, from_draft
 
 __all__ = [
     "cliff_walking",
@@ -36,7 +37,7 @@ def cliff_walking(*, gamma: float = 1.0, max_steps: int | None = None) -> MDP:
         ............
         SCCCCCCCCCCG
     """
-    return MDP.from_grid(rows, gamma=gamma, max_steps=max_steps)
+    return from_draft(read_grid(rows), gamma, max_steps)
 
 
 def slippery_corridor(
@@ -122,7 +123,7 @@ def gridworld_5x5(*, gamma: float = 0.9, max_steps: int | None = None) -> MDP:
 
 def gridworld_4x4(*, gamma: float = 1.0, max_steps: int | None = None) -> MDP:
     """S&B Example 4.1. Start anywhere and reach one of two corners, at a cost of 1 a move."""
-    return MDP.from_grid(["GSSS", "SSSS", "SSSS", "SSSG"], gamma=gamma, max_steps=max_steps)
+    return from_draft(read_grid(["GSSS", "SSSS", "SSSS", "SSSG"]), gamma, max_steps)
 
 
 def gambler(
@@ -210,7 +211,7 @@ def dyna_maze(*, gamma: float = 0.95, max_steps: int | None = None) -> MDP:
         .....#...
         .........
     """
-    return MDP.from_grid(rows, rewards={".": 0, "G": 1}, gamma=gamma, max_steps=max_steps)
+    return from_draft(read_grid(rows, rewards={".": 0, "G": 1}), gamma, max_steps)
 
 
 def garnet(

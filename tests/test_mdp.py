@@ -231,3 +231,9 @@ fasttd.envs.cliff_walking().digest
 print(*{"gymnasium", "numba", "pandas", "scipy", "xarray"} & set(sys.modules), end="")
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == ""
+
+
+@pytest.mark.parametrize("nowhere", [-1, 2, None])
+def test_an_outcome_that_ends_the_episode_needs_no_next_state(nowhere):
+    env = td.MDP([[1], [nowhere]], 3, terminated=[[False], [True]])
+    assert outcomes_of(env, 1, 0) == {(1, 3, True): 1}

@@ -48,8 +48,11 @@ def test_the_layout_places_every_state():
     "text",
     [
         "S . # .\n. C . H\n. . . G",
+        "S.#.\n        .C.H\n        ...G",
         "S  .  # .\n.\tC\t.\tH\n...G  ",
         "\n\n    S.#.\n\n  .C.H\n\t...G\n   \n",
+        "S,.,#,.\n.,C,.,H\n.,.,.,G\n,,,\n",
+        '"S";".";"#";"."\n".";"C";".";"H"\n".";".";".";"G"',
         "sf#f\nfcfh\nfffg",
         "\ufeffS.#.\r\n.C.H\r\n...G\r\n",
         "S\u00a0.\u00a0#\u00a0.\r.C.H\r...G",
@@ -73,7 +76,18 @@ def test_a_map_as_people_type_it_reads_like_a_clean_one(text, tmp_path):
         ({"text": "S..\n\n. .\n..G"}, "ragged at line 3, column 4: that row has 2 cells"),
         ({"text": " S...\n...\n..G"}, "ragged at line 1, column 5"),
         ({"text": "S #.\n#. G"}, "space at line 1, column 2"),
-        ({"text": "S\t\tG\n.\t\t."}, "empty cell between tabs at line 1, column 2"),
+        ({"text": "S\t\tG\n.\t\t."}, "empty cell between separators at line 1, column 2"),
+        ({"text": "S.. \n ..G"}, "blank at line 2, column 1"),
+        ({"text": "\n      S . .\n    . . G"}, "blank at line 2, column 5"),
+        ({"text": "S\t.\t\n\t.\tG"}, "blank at line 2, column 1"),
+        ({"text": "S,.,\n,.,G"}, "blank at line 2, column 1"),
+        ({"text": [" S.", ".G "]}, "blank at line 1, column 1"),
+        ({"text": "S \n..G", "legend": {" ": "."}}, "ragged at line 2, column 3"),
+        ({"text": "S.."}, "no way to end"),
+        ({"text": "S#G"}, "no way to end"),
+        ({"text": "SCH"}, "no way to end"),
+        ({"legend": {"wall": "X"}}, "legend has 'wall': 'X'"),
+        ({"legend": {"X": "lava"}}, "legend has 'X': 'lava'"),
         ({"text": "..G"}, "no start"),
         ({"text": " \n"}, "empty"),
         ({"slip": 1.5}, "slip .* not 1.5"),
@@ -147,3 +161,32 @@ def test_without_a_grid_the_states_are_listed_and_a_long_list_is_shortened():
     states, verdict = drawn(ring, [0] * 100)
     assert "8 -> 9 -> ... -> 91" in states
     assert verdict == "loops after 100 steps"
+
+
+@pytest.mark.parametrize(
+    ("text", "legend"),
+    [
+        ("AoXo\noCoH\nOOOt", {"A": "S", "o": "floor", "X": "wall", "T": "goal"}),
+        ("S 0 1 0\n0 C 0 H\n0 0 0 G", {0: ".", 1: "#"}),
+        ("s.S.\n.C.H\n...F", {"s": "start", "S": "wall", "F": "goal"}),
+        ("S # \n C H\n   G\n", {" ": "floor"}),
+        (["S # ", " C H", "   G"], {" ": "floor"}),
+        ("\n    S # \n     C H\n       G\n    ", {" ": "floor"}),
+    ],
+)
+def test_a_legend_reads_other_letters(text, legend):
+    env, clean = td.MDP.from_grid(text, legend=legend), td.MDP.from_grid(CLEAN)
+    assert (env.digest, env.grid) == (clean.digest, clean.grid)
+
+
+def test_letters_of_one_kind_may_pay_differently():
+    legend = {"a": "goal", "b": "goal", "~": "floor"}
+    env = td.MDP.from_grid("aS~b", legend=legend, rewards={"G": 1, "b": 10, "~": -3})
+    assert outcomes_of(env, 1, LEFT) == {(0, 1, True): 1}
+    assert outcomes_of(env, 1, RIGHT) == outcomes_of(env, 2, UP) == {(2, -3, False): 1}
+    assert outcomes_of(env, 2, RIGHT) == {(3, 10, True): 1}
+
+
+@pytest.mark.parametrize("limit", [{"gamma": 0.9}, {"max_steps": 5}])
+def test_a_map_may_go_on_for_ever_if_it_says_so(limit):
+    assert not td.MDP.from_grid("S..", **limit).can_end

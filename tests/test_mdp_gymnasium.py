@@ -141,7 +141,7 @@ class Coin(gym.Env):
     observation_space, action_space = gym.spaces.Discrete(2, start=1), gym.spaces.Discrete(1)
 
     def __init__(self, starts=(2,), target=1):
-        self.P, self.starts = [[[]], [[(1.0, target, 3, True)]]], starts
+        self.P, self.starts = [[[]], [[(1.0, target, 3, target == 1)]]], starts
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -241,3 +241,80 @@ def test_an_export_truncates_at_the_limit_unless_it_terminates():
         assert [real.step(action)[2:4] for _ in range(2)] == [(False, False), flags]
     with pytest.raises(gym.error.ResetNeeded):
         real.step(0)
+
+
+def test_start_follows_the_environments_own_numbering():
+    assert td.MDP.from_gymnasium(Coin(starts=(1, 2)), start=2).start.tolist() == [0, 1]
+    with pytest.raises(ValueError, match="start has 0, but P's states run from 1 to 2"):
+        td.MDP.from_gymnasium(Coin(), start=0)
+
+
+def test_a_bare_table_needs_only_a_start():
+    P, whole = lake().unwrapped.P, td.MDP.from_gymnasium(lake())
+    backwards = {state: dict(reversed(P[state].items())) for state in reversed(P)}
+    for table in (P, backwards, [list(row.values()) for row in P.values()]):
+        env = td.MDP.from_gymnasium(table, start=0)
+        assert (env.digest, env.state_labels) == (whole.digest, None)
+    with pytest.raises(ValueError, match="pass start="):
+        td.MDP.from_gymnasium(P)
+
+
+@pytest.mark.parametrize("end", [None, -1, "done", 99, [0, 0], np.zeros(2), np.nan])
+def test_the_keys_of_a_table_are_labels_and_an_end_may_lead_anywhere(end):
+    P = {
+        (0, 1): {"go": [(1, end, 5, True)]},
+        (0, 0): {"go": [(1, (0, 1), 1, False)], "quit": [(1, end, 2, True)]},
+    }
+    env = td.MDP.from_gymnasium(P, start=(0, 0))
+    assert (env.state_labels, env.action_labels) == (((0, 0), (0, 1)), ("go", "quit"))
+    assert values_of(env).tolist() == [6, 5]
+
+
+class Described(gym.Wrapper):
+    """Pays `bonus` more for each step, with a table that says `claimed`."""
+
+    def __init__(self, env, bonus, claimed):
+        super().__init__(env)
+        self.bonus = bonus
+        self.P = {
+            state: {a: [(p, to, r + claimed, end) for p, to, r, end in row[a]] for a in row}
+            for state, row in env.unwrapped.P.items()
+        }
+
+    def step(self, action):
+        state, reward, *rest = self.env.step(action)
+        return state, reward + self.bonus, *rest
+
+
+def test_a_table_on_a_wrapper_describes_everything_inside_it():
+    real = wrappers.RecordEpisodeStatistics(Described(lake(), -1, -1))
+    real.reset(seed=0)
+    generator = real.unwrapped.np_random.bit_generator.state
+    env = td.MDP.from_gymnasium(real)
+    assert real.unwrapped.np_random.bit_generator.state == generator
+    assert (env.max_steps, env.grid.shape) == (100, (4, 4))
+    assert_steps_follow(real, env)
+    with pytest.raises(ValueError, match="P does not describe Described"):
+        td.MDP.from_gymnasium(Described(lake(), -1, 0))
+
+
+class OldStyle:
+    """No base class, no spaces, no seed for `reset`, and one flag from `step`."""
+
+    def __init__(self, prize=5):
+        self.P = {0: {0: [(1.0, 1, 1, False)]}, 1: {0: [(1.0, None, 5, True)]}}
+        self.prize = prize
+
+    def reset(self):
+        self.s = 0
+        return 0
+
+    def step(self, action):
+        self.s += 1
+        return self.s, [1, self.prize][self.s - 1], self.s == 2, {}
+
+
+def test_the_old_interface_is_read_and_played():
+    assert values_of(td.MDP.from_gymnasium(OldStyle())).tolist() == [6, 5]
+    with pytest.raises(ValueError, match="P does not describe OldStyle: at state 1"):
+        td.MDP.from_gymnasium(OldStyle(prize=4))

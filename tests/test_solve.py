@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fasttd as td
 from fasttd.exact import methods
-from fasttd.exact.model import model_of
+from fasttd.exact.model import Tolerance, model_of
 
 every_method = pytest.mark.parametrize("method", METHODS)
 
@@ -30,7 +30,9 @@ def dense_rows(filled=1.0, terminal=None):
     moves = rng.random((37, 3, 37)) * np.exp(-abs(np.arange(37) - np.arange(37)[:, None, None]))
     moves *= rng.random(moves.shape) < filled
     moves /= moves.sum(axis=2, keepdims=True)
-    return td.MDP.from_matrices(moves, rng.normal(size=(37, 3)), terminal=terminal)
+    reward = rng.normal(size=(37, 3))
+    reward[terminal or []] = 0
+    return td.MDP.from_matrices(moves, reward, terminal=terminal)
 
 
 def textbook_policy_iteration(env, gamma):
@@ -49,10 +51,11 @@ def test_every_method_matches_the_best_of_all_policies(gamma, epsilon):
         policies = list(every_policy(env, epsilon))
         values = np.array([policy_value(env, policy, gamma) for policy in policies])
         best = values.max(axis=0)
-        if not np.isfinite(np.fmax.reduce(values)).all():
+        known = np.fmax.reduce(values)
+        if known[0] == -np.inf or not (known < np.inf).all():
             with pytest.raises(ValueError, match=r"optimal value of state \d is"):
                 td.solve(env, gamma, epsilon=epsilon)
-        elif np.isfinite(best).all():
+        elif not np.isnan(best).any():
             endless = np.array([may_never_end(env, policy) for policy in policies])
             can_end = (np.isclose(values, best) & ~endless).any(axis=0)
             for method in METHODS:
@@ -91,7 +94,7 @@ def test_tolerance_bounds_the_error_without_discount(goal):
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "policy_iteration"])
 @pytest.mark.parametrize("env", [td.envs.garnet(61), lake(9, 0.1), dense_rows()])
 def test_each_method_gets_there_before_policy_iteration_checks_it(env, method):
-    proposal = methods.METHODS[method](model_of(env, 0.99)[0], 1e-7)
+    proposal = methods.METHODS[method](model_of(env, 0.99)[0], Tolerance(1e-7))
     assert_allclose(proposal.v, textbook_policy_iteration(env, 0.99), rtol=0, atol=1e-4)
 
 
@@ -170,7 +173,7 @@ def ring(there, back, leave):
         (ring(1e-12, 0, 100), r"state home is \+inf"),
         (ring(1, -1, -5), "state home is undefined"),
         (td.MDP([[1], [0]], [[1], [-1]]), "state 0 is undefined"),
-        (td.MDP([[0], [1]], [[0], [-1]]), "state 1 is -inf"),
+        (td.MDP([[0], [1]], [[0], [-1]], start=1), "state 1 is -inf: .* no way to end"),
         (td.envs.gridworld_5x5(gamma=1), r"is \+inf"),
     ],
 )
@@ -272,4 +275,89 @@ def test_floor_that_a_map_walls_off_changes_nothing_else(method, epsilon):
 
 def test_a_start_that_a_map_walls_off_is_named():
     with pytest.raises(ValueError, match="row 1, column 3 of the map"):
-        td.solve(td.MDP.from_grid("G#S"))
+        td.solve(td.MDP.from_grid("G#S", gamma=0.9), 1)
+
+
+def pit_or_home(scale=1):
+    """From 0, jump into a pit that costs 1 for ever, or walk home for 5."""
+    ends = [[False, True], [False, False]]
+    return td.MDP([[1, 0], [1, 1]], scale * np.array([[0, -5], [-1, -1]]), terminated=ends)
+
+
+@every_method
+def test_a_dead_end_that_can_be_avoided_is_worth_minus_infinity(method):
+    best = td.solve(pit_or_home(), method=method)
+    assert_array_equal(best.q, [[-np.inf, -5], [-np.inf, -np.inf]])
+    assert_array_equal(best.v, [-5, -np.inf])
+    assert (best.start_value, best.policy[0, 1]) == (-5, 1)
+    assert_array_equal(td.evaluate(pit_or_home(), best.policy).q, best.q)
+    with pytest.raises(ValueError, match="state 0 is -inf"):  # Exploring falls in some day.
+        td.solve(pit_or_home(), method=method, epsilon=0.1)
+
+
+def test_a_dead_end_does_not_leak_through_dense_rows():
+    moves = np.zeros((40, 2, 40))
+    moves[:38, 0, 1:39], moves[:38, 1, 2:], moves[39, :, 39] = 1 / 38, 1 / 38, 1
+    best = td.solve(td.MDP.from_matrices(moves, -np.ones((40, 2)), terminal=[38]))
+    assert_allclose(best.q[0], [-38, -np.inf])
+
+
+@pytest.mark.parametrize("scale", [1, 1e12])
+def test_regret_and_q_error_leave_a_dead_end_out(scale):
+    """With q = 0 the only finite error is that of walking home, and ties may jump."""
+    settings = {"alpha": 0, "episodes": 1, "max_steps": 7, "record": ["q_error", "regret"]}
+    result = td.sweep(pit_or_home(scale), **settings)
+    assert_allclose(result.q_error, 5 * scale)
+    assert_allclose(result.regret, ((6 + 5) / 2 - 5) * scale)
+
+
+@every_method
+@pytest.mark.parametrize("scale", [1e6, 1e9, 1e40])
+def test_the_default_tolerance_takes_rewards_in_any_unit(method, scale):
+    for env, gamma in [(td.envs.garnet(40), 0.999), (lake(6, 0.1), 1)]:
+        offsets, next_state, probability, reward, terminated, _ = env.outcomes
+        shape = (*env.legal.shape, offsets[1])
+        dollars = td.MDP(
+            next_state.reshape(shape),
+            scale * reward.reshape(shape),
+            probability=probability.reshape(shape),
+            terminated=terminated.reshape(shape),
+        )
+        exact = textbook_policy_iteration(env, min(gamma, 1 - 1e-13))
+        best = td.solve(dollars, gamma, method=method)
+        assert_allclose(best.v / scale, exact, rtol=1e-9, atol=1e-9)
+        followed = td.evaluate(dollars, best.policy, gamma, method="iteration")
+        assert_allclose(followed.v / scale, exact, rtol=1e-9, atol=1e-9)
+
+
+@every_method
+@pytest.mark.parametrize("penalty", [1e9, 1e30, np.finfo(float).max])
+@pytest.mark.parametrize("settings", [{"gamma": 0.95}, {"gamma": 1}, {"horizon": 700}])
+def test_a_huge_penalty_gives_the_answer_of_a_mask(method, penalty, settings):
+    rng = np.random.default_rng(0)
+    next_state, reward = rng.integers(30, size=(30, 3, 3)), rng.normal(size=(30, 3))
+    given = {"probability": [0.6, 0.39, 0.01], "terminated": [[[False, False, True]]]}
+    legal = np.arange(90).reshape(30, 3) % 4 > 0
+    masked = td.solve(td.MDP(next_state, reward, legal=legal, **given), **settings)
+    env = td.MDP(next_state, np.where(legal, reward, -penalty), **given)
+    assert_allclose(td.solve(env, method=method, **settings).v, masked.v, rtol=0, atol=2e-8)
+
+
+@every_method
+@pytest.mark.parametrize("settings", [{"gamma": 0.99}, {"gamma": 1}, {"horizon": 5000}])
+def test_a_state_that_must_pay_a_huge_penalty_costs_the_others_no_digits(method, settings):
+    """State 0 earns 1 or 2 a step until it ends, once in 100 steps, unless it goes to state 1."""
+    env = td.MDP(
+        [[[0, 0], [0, 0], [1, 1]], [[1, 1]] * 3],
+        [[1, 2, 9], [-1e30] * 3],
+        probability=[0.99, 0.01],
+        terminated=[[[False, True]] * 3, [[True, True]] * 3],
+    )
+    expected = 2 / (1 - 0.99 * settings.get("gamma", 1)), -1e30
+    assert_allclose(td.solve(env, method=method, **settings).v, expected, rtol=1e-10)
+    assert_allclose(td.evaluate(env, [1, 0], **settings).v, expected, rtol=1e-10)
+
+
+def test_a_huge_penalty_is_paid_where_that_is_best():
+    env = td.MDP([[0, 0]], [[-1, -1e7]], terminated=[[False, True]])
+    assert td.solve(env).start_value == td.solve(env, 1 - 2.0**-30).start_value == -1e7

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
 from .draft import check_size, offsets_of
+from .magnitudes import is_zero
 from .outcomes import Outcomes
 
 _DIMS = ("state", "action", "outcome")
@@ -23,7 +24,7 @@ def read_arrays(
     reward_sd: ArrayLike | None = None,
 ) -> tuple[Outcomes, NDArray[np.bool_]]:
     """Give the outcomes that can happen, as a `Draft` holds them, and the mask of legal actions."""
-    targets = _numbers("next_state", next_state)
+    targets = real_numbers("next_state", next_state)
     if targets.dtype == bool:
         raise TypeError("next_state must hold state numbers, not booleans")
     if targets.ndim not in (2, 3) or not targets.size:
@@ -37,13 +38,14 @@ def read_arrays(
     if probability is None and targets.shape[2] > 1:
         raise ValueError(f"probability is needed, as next_state has {given[2]} outcomes an action")
 
-    weights = _numbers("probability", 1.0 if probability is None else probability)
+    weights = real_numbers("probability", 1.0 if probability is None else probability)
     if weights.shape == given[2:] != ():
         weights = weights[None, None]
+    possible = _spread("probability", ~np.asarray(is_zero(weights), bool), given)
     weights = _spread("probability", weights, given)
     checks.fits_in_memory("this MDP", 2 * targets.size, "leave out outcomes that cannot happen")
     mask = _flags("legal", _spread("legal", True if legal is None else legal, given[:2]), True)
-    keep = (weights != 0) & mask
+    keep = possible & mask
     n_kept = int(np.count_nonzero(keep))
     checks.fits_in_memory("this MDP", n_kept * _BYTES_PER_OUTCOME, "it needs fewer outcomes")
     whole = n_kept == keep.size
@@ -65,8 +67,8 @@ def read_arrays(
     return outcomes, mask[:, :, 0].copy()
 
 
-def _numbers(name: str, value: object) -> NDArray[Any]:
-    """None may pad the entries that are ignored: it becomes NaN."""
+def real_numbers(name: str, value: object) -> NDArray[Any]:
+    """Give an array of numbers. None may pad the entries that are ignored: it becomes NaN."""
     with suppress(TypeError, ValueError):
         value = array = np.asarray(value)
         if array.dtype == object and array.ndim:
@@ -76,7 +78,7 @@ def _numbers(name: str, value: object) -> NDArray[Any]:
 
 def _spread(name: str, value: object, shape: tuple[int, ...]) -> NDArray[Any]:
     """Broadcast to (state, action, outcome) from the left: NumPy would misread (state, action)."""
-    array = _numbers(name, value)
+    array = real_numbers(name, value)
     full, padded = (*shape, 1)[:3], array.shape + (1,) * (3 - array.ndim)
     if array.ndim not in (0, 2, 3) or any(
         size not in (1, wanted) for size, wanted in zip(padded, full, strict=True)

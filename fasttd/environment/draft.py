@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from .. import checks
 from .grid import Grid
+from .magnitudes import is_zero
 from .outcomes import Outcomes
 
 MAX_PAIRS = 2**31 - 1
@@ -31,6 +32,7 @@ class Draft(NamedTuple):
     state_labels: Labels = None
     action_labels: Labels = None
     grid: Grid | None = None
+    how_to_forbid: str = "make it illegal with legal="  # For an action that has no outcome.
 
     def state_name(self, state: int) -> str:
         return f"state {self.state_labels[state]!r}" if self.state_labels else f"state {state}"
@@ -61,11 +63,12 @@ def offsets_of(counts: NDArray[Any]) -> NDArray[np.int64]:
 
 def checked_outcomes(draft: Draft) -> Outcomes:
     """Give the outcomes with valid entries, and each pair's probabilities scaled to total one."""
-    outcomes, largest = draft.outcomes, np.finfo(float).max
-    last = len(draft.legal) - 1
+    last, largest = len(draft.legal) - 1, np.finfo(float).max
     states = f"a state is a whole number from 0 to {last}"
     _check_range(draft, "probability", 0, largest, "probabilities lie from 0 to 1")
     _normalise(draft)
+    draft = _with_ends_in_range(draft)
+    outcomes = draft.outcomes
     _check_range(draft, "next_state", 0, last, states)
     _check_range(draft, "reward", -largest, largest, "rewards must be finite")
     next_state = outcomes.next_state.astype(np.int32)
@@ -90,7 +93,7 @@ def checked_start(start: object, n_states: int) -> NDArray[np.float64]:
             f"start must be one state or a probability for each of the {n_states} states, "
             f"not an array of shape {given.shape}"
         )
-    weights = given.astype(float)
+    weights = np.where(is_zero(given), 0, given).astype(float)
     checks.refuse(~(weights >= 0), "start", given, ["state"], "probabilities lie from 0 to 1")
     total = float(weights.sum())
     if abs(total - 1) > TOTAL_TOLERANCE:
@@ -115,6 +118,18 @@ def refuse_dead_ends(draft: Draft, outcomes: Outcomes, start: NDArray[np.float64
         )
 
 
+def _with_ends_in_range(draft: Draft) -> Draft:
+    """Nothing follows the end of an episode, so one that names no state, as -1, stays put."""
+    offsets, next_state, _, _, terminated, _ = draft.outcomes
+    ends = np.flatnonzero(terminated)
+    nowhere = ends[~((next_state[ends] >= 0) & (next_state[ends] < len(draft.legal)))]
+    if not len(nowhere):
+        return draft
+    next_state = next_state.astype(float)
+    next_state[nowhere] = (offsets.searchsorted(nowhere, "right") - 1) // draft.legal.shape[1]
+    return draft._replace(outcomes=draft.outcomes._replace(next_state=next_state))
+
+
 def _normalise(draft: Draft) -> None:
     legal = draft.legal.ravel()
     for first in range(0, legal.size, BLOCK):
@@ -127,9 +142,10 @@ def _normalise(draft: Draft) -> None:
         wrong = legal[first : first + BLOCK] & (np.abs(totals - 1) > TOTAL_TOLERANCE)
         if wrong.any():
             pair = int(wrong.argmax())
+            advice = "" if totals[pair] else f". If it cannot be taken, {draft.how_to_forbid}"
             raise ValueError(
                 f"probability totals {totals[pair]:.7g} at {draft.pair_name(first + pair)}; "
-                "the outcomes of a legal action must total 1"
+                f"the outcomes of a legal action must total 1{advice}"
             )
         weights /= np.repeat(totals, counts)
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from .. import checks
 from .draft import MAX_PAIRS, Draft
+from .magnitudes import is_zero
 from .outcome_lists import OutcomeLists
 
 OutcomeFunction = Callable[[Any, Any], Iterable[tuple[float, Any, float, bool]]]
@@ -60,16 +62,24 @@ def search(outcomes: OutcomeFunction, start: object, actions: Actions, max_state
     distribution = np.zeros(len(state_labels))
     distribution[state_order[list(starts)]] = list(starts.values())
     return Draft(
-        *lists.packed(state_order, action_order), distribution, state_labels, action_labels
+        *lists.packed(state_order, action_order),
+        distribution,
+        state_labels,
+        action_labels,
+        how_to_forbid="leave it out of what actions(state) lists",
     )
 
 
 def _weights(start: object) -> dict[Hashable, float]:
     if isinstance(start, Mapping):
-        weights = {key: checks.number(f"start[{key!r}]", p, 0, 1) for key, p in start.items()}
-        if not any(weights.values()):
+        weights = {
+            state: checks.number(f"start[{state!r}]", weight, 0, 1)
+            for state, weight in start.items()
+            if not (isinstance(weight, Real) and is_zero(weight))
+        }
+        if not weights:
             raise ValueError("start totals 0; its probabilities must total 1")
-        return {state: weight for state, weight in weights.items() if weight}
+        return weights
     try:
         return {start: 1.0}
     except TypeError:

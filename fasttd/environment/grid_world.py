@@ -9,29 +9,38 @@ from .. import checks
 from .arrays import read_arrays
 from .draft import Draft, check_size, offsets_of
 from .grid import COMPASS, Grid
-from .grid_map import LEGEND, read_map
+from .grid_map import KEY, Legend, read_map
 from .outcomes import Outcomes
 
 
-def read_grid(text: str | Sequence[str], slip: float, rewards: Mapping[str, float] | None) -> Draft:
+def read_grid(
+    text: str | Sequence[str],
+    slip: float = 0,
+    rewards: Mapping[str, float] | None = None,
+    letter_kinds: Mapping[str, str] | None = None,
+) -> Draft:
     """Build the world that `MDP.from_grid` describes."""
-    slip = checks.number("slip", slip, 0, 1)
-    pay = _rewards(rewards)
-    grid = Grid(read_map(text))
+    slip, legend = checks.number("slip", slip, 0, 1), Legend(letter_kinds)
+    pay = _rewards(rewards, legend)
+    typed = Grid(read_map(text, legend))
+    standard = str.maketrans(legend.meaning)
+    grid = Grid(tuple(row.translate(standard) for row in typed.cells))
     letters = grid.letters
+    if "S" not in letters:
+        raise ValueError("the map has no start; mark one or more cells with S")
     check_size(len(letters), len(COMPASS))
     here = np.arange(len(letters), dtype=np.int32)[:, None]
     wall = letters == "#"
     final = (letters == "G") | (letters == "H")
-    on_entry = np.select([letters == letter for letter in pay], list(pay.values()))
+    # NaN stands for a wall with no reward of its own, which pays that of the cell stayed in.
+    on_entry = np.select([typed.letters == letter for letter in pay], list(pay.values()))
 
     aimed = np.stack([grid.shifted(*move) for move in grid.moves], axis=1)
     blocked = wall[aimed] | (aimed == here)
     idle = (final | wall)[:, None]
     landing = np.where(blocked | idle, here, aimed)
-    reward = on_entry[landing]
-    if "#" in pay:
-        reward[blocked] = pay["#"]
+    reward = np.where(aimed == here, pay["edge"], on_entry[aimed])
+    reward = np.where(np.isnan(reward), on_entry[here], reward)
     reward[idle[:, 0]] = 0
 
     # Each action's outcomes are the moves to its left, straight on and to its right.
@@ -48,18 +57,23 @@ def read_grid(text: str | Sequence[str], slip: float, rewards: Mapping[str, floa
     return Draft(outcomes, legal, start, action_labels=tuple(COMPASS), grid=grid)
 
 
-def _rewards(rewards: Mapping[str, float] | None) -> dict[str, float]:
+def _rewards(rewards: Mapping[str, float] | None, legend: Legend) -> dict[str, float]:
+    """What entering a cell pays, for each letter of the legend and for the "edge"."""
     if not isinstance(rewards, Mapping | None):
         raise TypeError(f"rewards must map letters to rewards, as {{'G': 1}}, not {rewards!r:.80}")
     given: dict[str, float] = {}
     for key, value in (rewards or {}).items():
-        letter = str(key).upper().replace("F", ".")
-        if letter not in set("SGCH#."):
-            raise ValueError(f"rewards has the unknown letter {key!r}; use {LEGEND}")
+        if (letter := legend.spelling(str(key))) is None:
+            raise ValueError(f"rewards has the unknown letter {key!r}; use {KEY}")
         reward = checks.number(f"rewards[{key!r}]", value)
         if given.setdefault(letter, reward) != reward:
             raise ValueError(f"rewards gives {key!r} cells both {given[letter]:g} and {reward:g}")
-    return dict.fromkeys(".SG", given.get(".", -1.0)) | dict.fromkeys("CH", -100.0) | given
+    # A standard letter that the legend gives another meaning no longer speaks for its own kind.
+    by_kind = {letter: pay for letter, pay in given.items() if legend.meaning[letter] == letter}
+    defaults = dict.fromkeys(".SG", by_kind.get(".", -1.0)) | {"C": -100, "H": -100, "#": np.nan}
+    by_kind = defaults | by_kind
+    pay = {letter: given.get(letter, by_kind[kind]) for letter, kind in legend.meaning.items()}
+    return pay | {"edge": by_kind["#"]}
 
 
 def _fall_to_start(

@@ -4,15 +4,16 @@ This finds a subclass that shapes rewards or moves the agent in `step`. It is a 
 miss a rare difference.
 """
 
-import copy
+import inspect
 import math
+from collections.abc import Hashable
 from contextlib import suppress
 from typing import Any
 
-import gymnasium
 import numpy as np
 
 from .draft import Draft, checked_start
+from .gymnasium_layers import author, is_a, layers, silent_copy
 
 _STEPS = 2000
 _LONGEST_EPISODE = 1000
@@ -20,23 +21,19 @@ _RESETS = 1000
 
 
 class Probe:
-    """Holds a copy that draws nothing, so that the caller's episode and generator are untouched."""
+    """Plays `env`, whose observations `states` numbers and whose actions are `actions` in order."""
 
-    def __init__(self, env: Any, states: range, actions: range) -> None:
+    def __init__(self, env: Any, states: dict[Hashable, int], actions: list[Hashable]) -> None:
         self._name, self._states, self._actions = type(env).__name__, states, actions
-        self._env = copy.copy(env)
-        for name, value in vars(env).items():
-            if name != "P":
-                with suppress(TypeError):  # A window or an open file cannot be copied.
-                    vars(self._env)[name] = copy.deepcopy(value, {id(env): self._env})
-        self._env.render_mode = None
+        self._env = silent_copy(env)
+        self._takes_seed = self._has("reset") and all(
+            {"seed", "kwargs"} & set(inspect.signature(layer.reset).parameters)
+            for layer in layers(self._env)
+        )
 
-    def start(self) -> object:
-        """Give the distribution that it declares, or else the state that it always starts in."""
-        for name in ("initial_state_distrib", "isd"):
-            if hasattr(self._env, name):
-                return getattr(self._env, name)
-        if type(self._env).reset is not gymnasium.Env.reset:
+    def only_start(self) -> int:
+        """Give the state that it always starts in."""
+        if self._has("reset"):
             seen = {self._reset(seed) for seed in range(_RESETS)}
             if len(seen) == 1:
                 return seen.pop()
@@ -46,20 +43,20 @@ class Probe:
 
     def check(self, draft: Draft, limit: int | None, check_start: bool) -> None:
         """Refuse an environment that does something that `draft` rules out."""
-        kind = type(self._env)
-        if kind.step is gymnasium.Env.step:
+        if not self._has("step"):
             return
         self._walk(draft, limit, check_start)
         # A walk seldom finds a far goal. Gymnasium's own problems keep their state in `s`, so a
         # subclass of one can be put anywhere.
-        inherited = any(
-            base.__module__.startswith("gymnasium.envs.toy_text") for base in kind.mro()
-        )
-        if inherited and not kind.step.__module__.startswith("gymnasium."):
+        inherited = is_a(self._env, "FrozenLakeEnv", "CliffWalkingEnv", "TaxiEnv")
+        if inherited and author(self._env, "step") is None:
             live = np.unique(draft.outcomes.next_state[~draft.outcomes.terminated])
             for index, action in np.argwhere(draft.legal[live]).tolist():
                 self._env.s = state = int(live[index])
                 self._step(draft, state, action)
+
+    def _has(self, method: str) -> bool:
+        return author(layers(self._env)[-1], method) != "Env"  # That of `Env` is a placeholder.
 
     def _walk(self, draft: Draft, limit: int | None, check_start: bool) -> None:
         start, rng = checked_start(draft.start, len(self._states)), np.random.default_rng(0)
@@ -86,18 +83,32 @@ class Probe:
                 )
 
     def _reset(self, seed: int) -> int:
-        observation = self._env.reset(seed=seed)[0]
-        if not self._env.observation_space.contains(observation):
+        # The old interface has no `seed` here, and gives the observation without an `info`.
+        found = self._env.reset(seed=seed) if self._takes_seed else self._env.reset()
+        has_info = isinstance(found, tuple) and len(found) == 2 and isinstance(found[1], dict)
+        observation = found[0] if has_info else found
+        if (state := self._number(observation)) is None:
             raise ValueError(f"{self._name} started in {observation!r}, which is not a state of P")
-        return int(observation) - self._states.start
+        return state
+
+    def _number(self, observation: Any) -> int | None:
+        with suppress(TypeError):
+            is_scalar = getattr(observation, "ndim", None) == 0
+            return self._states.get(observation.item() if is_scalar else observation)
+        return None
 
     def _step(self, draft: Draft, state: int, action: int) -> tuple[int, bool, bool]:
-        observation, reward, terminated, truncated, _ = self._env.step(self._actions[action])
+        observation, reward, *flags, info = self._env.step(self._actions[action])
+        if len(flags) == 2:
+            terminated, truncated = flags
+        else:  # The old interface has one flag for both.
+            truncated = isinstance(info, dict) and info.get("TimeLimit.truncated", False)
+            terminated = flags[0] and not truncated
         outcomes, pair = draft.outcomes, state * len(self._actions) + action
-        span = outcomes.span(pair)
+        span, arrival = outcomes.span(pair), self._number(observation)
         for i in range(span.start, span.stop):
             if (
-                self._states[outcomes.next_state[i]] == observation
+                (terminated or outcomes.next_state[i] == arrival)
                 and outcomes.terminated[i] == terminated
                 and math.isclose(outcomes.reward[i], reward, rel_tol=1e-6, abs_tol=1e-9)
             ):

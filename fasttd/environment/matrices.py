@@ -1,148 +1,164 @@
 """Reading an MDP from transition and reward matrices, dense or sparse."""
 
-from collections.abc import Iterable, Set
-from typing import Any
+from collections.abc import Set
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from .. import checks
-from .draft import BLOCK, check_size, offsets_of
+from .draft import BLOCK, Draft, checked_start, offsets_of
+from .magnitudes import huge_penalties, is_zero
+from .matrix_rows import Rows, stacked
 from .outcomes import Outcomes
 
-Shape = tuple[int, ...]
-_LAYOUTS = "layout='sas' for (state, action, next) or layout='ass' for (action, state, next)"
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+
+# A row of zeros cannot be a legal action, so a smaller penalty will do to show that it is meant.
+_EMPTY_ROW_PENALTY_RATIO = 100
+_HOW_TO_FORBID = (
+    "give it a reward of -inf to make it illegal, or list its state in terminal= to end there"
+)
+
+
+class _Rewards(NamedTuple):
+    of_outcome: Floats
+    of_pair: Floats  # The mean over its outcomes; -inf marks an illegal pair.
+    by_state: bool  # Whether R had just one number for each state.
 
 
 def read_matrices(
-    P: Any, R: Any, layout: str | None, terminal: Iterable[int] | None
-) -> tuple[Outcomes, NDArray[np.bool_], NDArray[np.bool_]]:
-    """Give the outcomes, as a `Draft` holds them, the legal actions and the terminal states."""
-    if layout is not None:
-        checks.choice("layout", layout, ["sas", "ass"])
-    transitions, shape = _stacked("P", P)
-    row_of = _row_of_each_pair(shape, layout, _is_sparse_list(P))
-    n_states, n_actions = row_of.shape
-    final = _terminal_mask(terminal, n_states)
-    if not sparse.issparse(transitions):
-        size = 50 * int(np.count_nonzero(transitions))
-        checks.fits_in_memory("this MDP", size, "P needs fewer entries that are not zero")
-    transitions = sparse.csr_array(transitions)[row_of.ravel()]  # This makes it our own copy.
-    transitions.sum_duplicates()
-    transitions.eliminate_zeros()
-    counts = np.diff(transitions.indptr)
-    reward, legal = _rewards(R, shape, row_of, transitions)
-    next_state, probability = transitions.indices, transitions.data.astype(float, copy=False)
-    del transitions  # So that each array is freed as it is replaced below.
+    rows: Rows, R: object, terminal: object, pay_terminal: bool | None, start: object
+) -> Draft:
+    """Build the problem that `MDP.from_matrices` describes, from the `rows` of its P."""
+    if pay_terminal is not None:
+        checks.switch("pay_terminal", pay_terminal)
+        if terminal is None:
+            raise ValueError("pay_terminal needs terminal=, the states at which an episode ends")
+    shape = rows.of_pair.shape
+    final = _terminal_mask(terminal, shape[0])
+    start = final.argmin() if start is None else start
+    outcomes, rewards = _outcomes(rows, R)
+    exits = final.repeat(shape[1])
+    if pay_terminal is None:
+        _refuse_unpaid_exits(outcomes, rewards, final)
+    legal = (rewards.of_pair != -np.inf).reshape(shape)
+    legal &= ~_masked(outcomes, np.where(exits, np.nan, rewards.of_pair), final, start)
 
-    # Whatever a terminal state's rows hold, each of its actions ends at once and pays nothing.
-    idle = final.repeat(n_actions)
-    used = legal & ~idle
+    # Whatever a terminal state's rows of P hold, each of its actions ends the episode.
+    paid = np.zeros(legal.size)
+    if pay_terminal:
+        paid = np.where(legal.ravel(), rewards.of_pair, 0)
+    legal[final & ~(legal.any(axis=1) & bool(pay_terminal))] = True
+    exits &= legal.ravel()
+    used = legal.ravel() & ~exits
     if not used.all():
-        keep, counts = used.repeat(counts), counts * used
-        places = offsets_of(counts)[:-1][idle]
-        next_state = np.insert(next_state[keep], places, np.flatnonzero(idle) // n_actions)
-        probability = np.insert(probability[keep], places, 1)
-        reward = np.insert(reward[keep], places, 0)
-        counts[idle] = 1
-    ends = final[next_state] if final.any() else np.zeros(len(next_state), bool)
-    outcomes = Outcomes(offsets_of(counts), next_state, probability, reward, ends, None)
-    return outcomes, (legal | idle).reshape(row_of.shape), final
-
-
-def _is_sparse_list(value: Any) -> bool:
-    is_list = isinstance(value, list | tuple) or (
-        isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1
-    )
-    return is_list and any(map(sparse.issparse, value))
-
-
-def _stacked(name: str, value: Any) -> tuple[Any, Shape]:
-    """Give `value` with all but its last axis flattened into rows, and the shape that it had."""
-    matrix: Any
-    if _is_sparse_list(value):
-        blocks = [sparse.csr_array(block) for block in value]
-        for index, block in enumerate(blocks):
-            if block.ndim != 2 or block.shape != blocks[0].shape:
-                raise ValueError(
-                    f"{name}[{index}] has shape {block.shape} and {name}[0] {blocks[0].shape}; "
-                    "they must be matrices of one shape"
-                )
-        shape, matrix = (len(blocks), *blocks[0].shape), sparse.vstack(blocks, format="csr")
-    else:
-        matrix = value if sparse.issparse(value) else checks.numbers(name, value)
-        shape = matrix.shape
-        if 0 in shape:
-            raise ValueError(f"{name} is empty: its shape is {shape}")
-        if len(shape) > 2:
-            matrix = matrix.reshape((-1, shape[-1]))
-    if matrix.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must hold real numbers, not {matrix.dtype}")
-    return matrix.astype(np.float32) if matrix.dtype == np.float16 else matrix, shape
-
-
-def _row_of_each_pair(shape: Shape, layout: str | None, is_list: bool) -> NDArray[np.intp]:
-    """Give the row of the stacked `P` that each (state, action) owns."""
-    fits: dict[str, int] = {}  # The number of actions under each layout that the shape allows.
-    if len(shape) == 3:
-        fits = {"sas": shape[1]} if shape[0] == shape[2] else {}
-        fits |= {"ass": shape[0]} if shape[1] == shape[2] else {}
-    elif len(shape) == 2 and shape[0] % shape[1] == 0:
-        fits = dict.fromkeys(["sas", "ass"], shape[0] // shape[1])
-    if not fits:
-        raise ValueError(
-            f"P has shape {shape}; it must be (state, action, next), (action, state, next), "
-            "or either with its first two axes merged into rows"
+        counts = np.diff(outcomes.offsets)
+        keep, places = used.repeat(counts), offsets_of(counts * used)[:-1][exits]
+        outcomes = Outcomes(
+            offsets_of(counts * used + exits),
+            np.insert(outcomes.next_state[keep], places, np.flatnonzero(exits) // shape[1]),
+            np.insert(outcomes.probability[keep], places, 1),
+            np.insert(outcomes.reward[keep], places, paid[exits]),
+            np.insert(outcomes.terminated[keep], places, True),
+            None,
         )
-    if layout is None:
-        if len(fits) == 2 and fits["sas"] > 1 and not is_list:
-            raise ValueError(f"P has shape {shape}, which can be read two ways; pass {_LAYOUTS}")
-        layout = "ass" if "ass" in fits else "sas"
-    if layout not in fits:
-        raise ValueError(
-            f"P has shape {shape}, which does not fit layout={layout!r}; use {_LAYOUTS}"
-        )
-    n_states, n_actions = shape[-1], fits[layout]
-    check_size(n_states, n_actions)
-    rows = np.arange(n_states * n_actions)
-    return rows.reshape(n_states, n_actions, order="C" if layout == "sas" else "F")
+        if not pay_terminal:
+            outcomes.terminated[:] = final[outcomes.next_state]
+    return Draft(outcomes, legal, start, how_to_forbid=_HOW_TO_FORBID)
 
 
-def _rewards(
-    R: Any, shape: Shape, row_of: NDArray[np.intp], transitions: Any
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Give the reward of each entry of `transitions`, and whether each pair is legal."""
-    rewards, given = _stacked("R", R)
-    rows, counts = row_of.ravel(), np.diff(transitions.indptr)
-    if given in (row_of.shape, row_of.shape[:1]) or given == shape[:-1] == rows.shape:
-        table = np.asarray(rewards if isinstance(rewards, np.ndarray) else rewards.toarray(), float)
-        if given == rows.shape:
-            table = table[row_of]
-        by_pair = np.broadcast_to(table.reshape(len(row_of), -1), row_of.shape).ravel()
-        return by_pair.repeat(counts), by_pair != -np.inf
-    if given != shape:
+def _outcomes(rows: Rows, R: object) -> tuple[Outcomes, _Rewards]:
+    """Give an outcome for each entry of P that is not zero. None of them ends the episode yet."""
+    moves = rows.in_pair_order()
+    moves.sum_duplicates()
+    moves.data[is_zero(moves.data)] = 0
+    moves.eliminate_zeros()
+    rewards = _rewards(R, rows, moves)
+    offsets, probability = moves.indptr.astype(np.int64), moves.data.astype(float, copy=False)
+    ends = np.zeros(moves.nnz, bool)
+    return Outcomes(offsets, moves.indices, probability, rewards.of_outcome, ends, None), rewards
+
+
+def _rewards(R: object, rows: Rows, moves: Any) -> _Rewards:
+    matrix, given = stacked("R", R)
+    shape, counts = rows.of_pair.shape, np.diff(moves.indptr)
+    row, listed = rows.of_pair.ravel(), rows.of_pair.ravel() >= 0
+    by_row = given == rows.shape[:-1] and len(given) == 1
+    if by_row or given in (shape, shape[:1]):
+        table = np.asarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray(), float)
+        table = table[rows.of_pair] if by_row else table.reshape(shape[0], -1)
+        of_pair = np.where(listed, np.broadcast_to(table, shape).ravel(), -np.inf)
+        return _Rewards(of_pair.repeat(counts), of_pair, given == shape[:1])
+    if given != rows.shape:
+        for_rows = f"{rows.shape[:1]} for the rows of P, " if len(rows.shape) == 2 else ""
         raise ValueError(
-            f"R has shape {given}; it must be (state, action) = {row_of.shape} in either layout, "
-            f"or shaped like P, {shape}"
+            f"R has shape {given}; it must be (state, action) = {shape} in either layout, "
+            f"(state,), {for_rows}or shaped like P, {rows.shape}"
         )
-    if not isinstance(rewards, np.ndarray):
-        rewards = sparse.csr_array(rewards)
-    offsets, reward = transitions.indptr, np.empty(transitions.nnz)
-    for first in range(0, len(rows), BLOCK):
+
+    if not isinstance(matrix, np.ndarray):
+        matrix = matrix.tocsr()
+    of_outcome, of_pair = np.empty(moves.nnz), np.zeros(len(row))
+    for first in range(0, len(row), BLOCK):
         block = slice(first, first + BLOCK)
-        span = slice(offsets[first], offsets[1:][block][-1])
+        span = slice(moves.indptr[first], moves.indptr[1:][block][-1])
         if span.stop > span.start:
-            reward[span] = rewards[rows[block].repeat(counts[block]), transitions.indices[span]]
-    # Where P's row is empty, -inf anywhere in R's row is the mark; elsewhere, only where P leads.
-    legal = np.ones(len(rows), bool)
-    empty = np.flatnonzero(counts == 0)
-    legal[empty[(rewards[rows[empty]] == -np.inf).nonzero()[0]]] = False
-    legal[offsets.searchsorted(np.flatnonzero(reward == -np.inf), "right") - 1] = False
-    return reward, legal
+            pair = np.arange(len(row[block])).repeat(counts[block])
+            of_outcome[span] = np.ravel(matrix[row[block][pair], moves.indices[span]])
+            with np.errstate(all="ignore"):  # Bad numbers are named by the checks of the MDP.
+                terms = moves.data[span] * of_outcome[span]
+            of_pair[block] = np.bincount(pair, terms, len(row[block]))
+    # Where a row of P is empty, a mark of an illegal action may be anywhere in that row of R.
+    if len(empty := np.flatnonzero((counts == 0) & listed)):
+        lowest = matrix[row[empty]].min(axis=1)
+        lowest = lowest if isinstance(lowest, np.ndarray) else lowest.toarray().ravel()
+        of_pair[empty] = np.where(lowest < -_EMPTY_ROW_PENALTY_RATIO, lowest, 0)
+    return _Rewards(of_outcome, np.where(listed, of_pair, -np.inf), by_state=False)
 
 
-def _terminal_mask(terminal: Iterable[int] | None, n_states: int) -> NDArray[np.bool_]:
+def _masked(outcomes: Outcomes, reward: Floats, final: Flags, start: object) -> Flags:
+    """The (state, action) pairs that a huge finite penalty marks as illegal.
+
+    A penalty that may be unavoidable, or that comes only by chance, is a real cost and stays.
+    """
+    counts = np.diff(outcomes.offsets)
+    masked = huge_penalties(reward)
+    if masked.any():
+        pair = np.arange(len(counts)).repeat(counts)
+        masked[pair[outcomes.reward > reward[pair] / 2]] = False
+        allowed = ~masked & np.isfinite(reward)
+        stuck = ~allowed.reshape(len(final), -1).any(axis=1) & ~final
+        entered = checked_start(start, len(final)) > 0
+        entered[outcomes.next_state[allowed[pair]]] = True
+        masked &= not (stuck & entered).any()
+    if not counts.all():
+        masked |= (counts == 0) & huge_penalties(reward, _EMPTY_ROW_PENALTY_RATIO)
+    return masked.reshape(len(final), -1)
+
+
+def _refuse_unpaid_exits(outcomes: Outcomes, rewards: _Rewards, final: Flags) -> None:
+    """Refuse to drop a terminal state's reward, unless each step into it pays the same already."""
+    table = rewards.of_pair.reshape(len(final), -1)
+    own = np.where(np.isfinite(table) & final[:, None], table, 0)
+    if not own.any():
+        return
+    if not rewards.by_state:
+        live = np.isfinite(table) & ~final[:, None]
+        entering = final[outcomes.next_state] & live.ravel().repeat(np.diff(outcomes.offsets))
+        at_exit = own[outcomes.next_state[entering]]
+        if np.allclose(at_exit, outcomes.reward[entering, None], atol=0):
+            return
+    state, action = np.argwhere(own)[0]
+    raise ValueError(
+        f"R gives terminal state {state} a reward of {own[state, action]:g}, which some texts pay "
+        "and others do not; pass pay_terminal=True to collect it in one last step, or "
+        "pay_terminal=False to end the episode on entering, without it"
+    )
+
+
+def _terminal_mask(terminal: object, n_states: int) -> Flags:
     final = np.zeros(n_states, bool)
     if terminal is None:
         return final

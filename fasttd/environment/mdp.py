@@ -14,6 +14,7 @@ from .draft import Draft, Labels, checked_outcomes, checked_start, refuse_dead_e
 from .function import Actions, OutcomeFunction, search
 from .grid import Grid
 from .grid_world import read_grid
+from .gymnasium_import import read_gymnasium
 from .labels import coordinate, listed
 from .outcomes import Outcomes
 
@@ -81,6 +82,7 @@ class MDP:
         slip: float = 0,
         rewards: Mapping[str, float] | None = None,
         *,
+        legend: Mapping[str, str] | None = None,
         gamma: float = 1.0,
         max_steps: int | None = None,
     ) -> Self:
@@ -89,12 +91,19 @@ class MDP:
         G and H end the episode, C returns to the start, and a wall or an edge blocks a move. With
         probability `slip` a move turns left or right instead. `rewards` maps letters to what
         entering such a cell pays: by default -100 for C and H, and for the rest what "." pays, -1.
+        `legend` says what other letters are, as {"X": "wall", " ": "floor"}.
 
         >>> MDP.from_grid(["S.H", "..G"], slip=0.2, rewards={".": 0, "H": 0, "G": 1})
         <MDP: 6 states on a 2 x 3 grid, 4 actions, 72 outcomes, gamma=1>
         """
         defaults = _defaults(gamma, max_steps)
-        return cls.__new__(cls)._adopt(read_grid(text, slip, rewards), defaults)
+        env = cls.__new__(cls)._adopt(read_grid(text, slip, rewards, legend), defaults)
+        if env.gamma == 1 and env.max_steps is None and not env.can_end:
+            raise ValueError(
+                "the map has no way to end, as no G or H can be reached from a start; if it is "
+                "meant to go on for ever, pass a gamma below 1 or max_steps"
+            )
+        return env
 
     @classmethod
     def from_matrices(
@@ -103,7 +112,10 @@ class MDP:
         R: Any,
         layout: str | None = None,
         *,
+        s_indices: ArrayLike | None = None,
+        a_indices: ArrayLike | None = None,
         terminal: Iterable[int] | None = None,
+        pay_terminal: bool | None = None,
         start: ArrayLike | None = None,
         gamma: float = 1.0,
         max_steps: int | None = None,
@@ -113,19 +125,24 @@ class MDP:
         """Build an MDP from transition probabilities `P` and rewards `R`, dense or sparse.
 
         `layout` is "sas" for (state, action, next), or "ass" for (action, state, next) or a list
-        of sparse matrices; it is needed only where the shape leaves it open. `R` is (state,
-        action) or shaped like `P`, and -inf marks an illegal action. Entering a `terminal` state
-        ends the episode. `start` defaults to the first state that is not terminal.
+        of matrices; it is needed only where the shape leaves it open. Or else `s_indices` and
+        `a_indices` give the state and action of each row of `P`. `R` is (state, action), (state,)
+        or shaped like `P`, and -inf or a huge penalty marks an illegal action.
+
+        Entering a `terminal` state ends the episode. If it has a reward, `pay_terminal` must say
+        whether that is collected first. `start` defaults to the first state that is not terminal.
 
         >>> MDP.from_matrices([[[0.5, 0.5]], [[0, 1]]], [[5], [0]], terminal=[1])
         <MDP: 2 states, 1 action, 3 outcomes, gamma=1>
         """
         from .matrices import read_matrices
+        from .matrix_rows import read_rows
 
         defaults = _defaults(gamma, max_steps)
-        outcomes, legal, final = read_matrices(P, R, layout, terminal)
-        labels = _labels(state_labels, action_labels, legal)
-        draft = Draft(outcomes, legal, final.argmin() if start is None else start, *labels)
+        rows = read_rows(P, layout, s_indices, a_indices)
+        draft = read_matrices(rows, R, terminal, pay_terminal, start)
+        states, actions = _labels(state_labels, action_labels, draft.legal)
+        draft = draft._replace(state_labels=states, action_labels=actions)
         return cls.__new__(cls)._adopt(draft, defaults)
 
     @classmethod
@@ -159,22 +176,20 @@ class MDP:
         env_or_id: object,
         *,
         action_mask: bool = False,
-        start: ArrayLike | None = None,
+        start: object = None,
         gamma: float | None = None,
         max_steps: int | None = None,
         **make_kwargs: Any,
     ) -> Self:
         """Read a Gymnasium environment's `P` table, start distribution and time limit.
 
+        Takes an id, an environment of Gymnasium or of the old `gym`, or a bare `P` with `start`.
         One that `P` does not describe is refused. `action_mask=True` makes illegal what its
         `action_mask(state)` rules out. `start` and `max_steps` replace its own, and `gamma` is 1.
 
         >>> MDP.from_gymnasium("FrozenLake-v1", is_slippery=False)
         <MDP: 16 states on a 4 x 4 grid, 4 actions, 64 outcomes, gamma=1, max_steps=100>
         """
-        checks.extra("gymnasium", "gymnasium")
-        from .gymnasium_import import read_gymnasium
-
         limit = None if max_steps is None else checks.whole("max_steps", max_steps)
         draft, own_gamma, limit = read_gymnasium(env_or_id, start, limit, action_mask, make_kwargs)
         defaults = _defaults(own_gamma if gamma is None else gamma, limit)
@@ -225,9 +240,14 @@ class MDP:
         outcomes = checked_outcomes(draft)
         refuse_dead_ends(draft, outcomes, start)
         self.__setstate__(
-            draft._replace(outcomes=outcomes, start=start)._asdict()
-            | defaults
+            defaults
             | {
+                "outcomes": outcomes,
+                "legal": draft.legal,
+                "start": start,
+                "state_labels": draft.state_labels,
+                "action_labels": draft.action_labels,
+                "grid": draft.grid,
                 "n_states": n_states,
                 "n_actions": n_actions,
                 "_states": coordinate("states", draft.state_labels, n_states),
@@ -263,6 +283,10 @@ class MDP:
         if self.max_steps is not None:
             parts.append(f"max_steps={self.max_steps}")
         return f"<MDP: {', '.join(parts)}>"
+
+
+def from_draft(draft: Draft, gamma: float = 1.0, max_steps: int | None = None) -> MDP:
+    return MDP.__new__(MDP)._adopt(draft, _defaults(gamma, max_steps))
 
 
 def require_env(env: object) -> MDP:

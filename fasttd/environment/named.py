@@ -5,7 +5,8 @@ import warnings
 from pathlib import Path
 
 from .. import envs
-from .mdp import MDP
+from .grid_world import read_grid
+from .mdp import MDP, from_draft
 
 _GYMNASIUM_ID = re.compile(r"[\w:./-]+-v\d+")
 
@@ -23,7 +24,8 @@ def environment_from(text: str) -> MDP:
         env: MDP = getattr(envs, name)()
         return env
     try:
-        return MDP.from_grid(Path(text).read_text(encoding="utf-8-sig"))
+        # A map with no way to end is refused by the call, which knows gamma and the step limit.
+        return from_draft(read_grid(Path(text).read_text(encoding="utf-8-sig")))
     except FileNotFoundError:
         pass
     except UnicodeDecodeError:

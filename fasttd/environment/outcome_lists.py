@@ -1,7 +1,7 @@
 """Gathering outcomes that come as lists of (probability, next_state, reward, terminated)."""
 
 from array import array
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from numbers import Real
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .. import checks
 from .draft import check_size, offsets_of
+from .magnitudes import LARGEST_RESIDUE, is_zero
 from .outcomes import Outcomes
 
 _FORM = "(probability, next_state, reward, terminated)"
@@ -19,9 +20,12 @@ _NUMBER = (float, int, np.bool_, Real)
 class OutcomeLists:
     """Packs each list as it arrives, since Python objects take ten times the memory."""
 
-    def __init__(self, number_of: Callable[[Hashable, bool], int]) -> None:
-        """`number_of(next_state, terminated)` numbers a state that an outcome enters."""
-        self._number_of = number_of
+    def __init__(self, number_of: Callable[[Any, bool], int], ends_anywhere: bool = False) -> None:
+        """`number_of(next_state, terminated)` numbers a state that an outcome enters.
+
+        With `ends_anywhere`, it takes anything at all as the next state of an episode's end.
+        """
+        self._number_of, self._ends_anywhere = number_of, ends_anywhere
         self._pairs = array("q")  # The state, the action and how many outcomes they have.
         self._outcomes = array("d")  # The next state, reward, flag and probability of each.
         self._next_check = 1 << 16
@@ -34,11 +38,12 @@ class OutcomeLists:
         for outcome in outcomes:
             try:
                 probability, next_state, reward, terminated = outcome
-                if probability == 0:
+                if probability <= LARGEST_RESIDUE and is_zero(probability):
                     continue
-                hash(next_state)
                 valid = isinstance(probability, _NUMBER) and isinstance(reward, _NUMBER)
                 valid = valid and terminated in (False, True)
+                if not (terminated and self._ends_anywhere):
+                    hash(next_state)
             except (TypeError, ValueError):
                 valid = False
             if not valid:

@@ -14,10 +14,11 @@ from .chain import Chain, batch_size
 from .exploring import exploring
 from .horizon import backward_induction, values_within
 from .methods import METHODS, UnboundedError
-from .model import action_values, model_of, without_dense_rows
+from .model import Tolerance, action_values, by_scale, model_of, without_dense_rows
 from .optimum import optimum
 
 _TABLE = ("state", "action")
+_DEFAULT_TOLERANCE = Tolerance(absolute=1e-8, relative=1e-12)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # An overflow is reported in words.
@@ -28,13 +29,16 @@ def solve(
     epsilon: float = 0,
     horizon: int | None = None,
     method: str = "auto",
-    tolerance: float = 1e-8,
+    tolerance: float | None = None,
 ) -> xr.Dataset:
     """Find the optimal `v`, `q`, `policy` and `start_value`, each value to within `tolerance`.
 
-    With `epsilon`, find the best ε-greedy policy. At γ = 1 the policy terminates wherever an
-    optimal one does, and a value that is infinite or undefined raises a ValueError. `method` is
-    "auto", "policy_iteration", "value_iteration", "modified_policy_iteration" or "linear_program".
+    That is 1e-8 by default, or 12 digits of values too large for it. With `epsilon`, find the best
+    ε-greedy policy. `method` is "auto", "policy_iteration", "value_iteration",
+    "modified_policy_iteration" or "linear_program".
+
+    At γ = 1 the policy terminates wherever an optimal one does. A state that may lose reward for
+    ever is worth -inf. If a start is, or any value is +inf or undefined, a ValueError names it.
 
     There is no step limit unless `horizon` is given. The best action then depends on the steps
     left: `policy` is for the first step, and `plan` has the actions at each `steps_left` where
@@ -44,29 +48,30 @@ def solve(
     >>> float(solve(td.envs.cliff_walking()).start_value)
     -13.0
     """
-    gamma, horizon, tolerance = _checked(env, gamma, horizon, tolerance)
+    gamma, horizon, target = _checked(env, gamma, horizon, tolerance)
     epsilon = checks.number("epsilon", epsilon, 0, 1)
     method = checks.choice("method", method, METHODS)
     model, cell = model_of(env, gamma)
     extras: dict[str, Any] = {}
     if horizon is None:
-        v, pairs, error = _unlimited(env, model, epsilon, method, tolerance)
+        v, pairs, error = _unlimited(env, model, epsilon, method, target)
     else:
-        v, pairs, extras = _limited(env, model, cell, epsilon, horizon, tolerance)
+        v, pairs, extras = _limited(env, model, cell, epsilon, horizon, target.absolute)
         error = 0.0
 
-    walled_off = v == -np.inf if horizon is None else np.zeros(len(v), bool)
-    q = action_values(model, np.where(walled_off, 0, v))
+    doomed = (v == -np.inf) & (horizon is None)
+    q = action_values(without_dense_rows(model) if doomed.any() else model, v)
     v = np.maximum.reduceat(q, model.first_pair[:-1])
     policy = np.zeros(env.legal.shape)
     policy.ravel()[cell[pairs]] = env.legal.ravel()[cell[pairs]]
     if epsilon:
-        v += epsilon * (np.add.reduceat(q, model.first_pair[:-1]) / np.diff(model.first_pair) - v)
+        mean = np.add.reduceat(q, model.first_pair[:-1]) / np.diff(model.first_pair)
+        v = np.where(doomed, v, v + epsilon * (mean - v))
         policy = (1 - epsilon) * policy + epsilon * shares(env.legal)
-    _refuse_inexact(v, error, tolerance)
-    q = _table(env, cell, q)
-    v[walled_off] = q[walled_off] = -np.inf
-    return _labelled(env, v, q, (), env.coords, policy=(_TABLE, policy), **extras)
+    _refuse_inexact(v[~doomed], error, target)
+    return _labelled(
+        env, v, _table(env, cell, q), (), env.coords, policy=(_TABLE, policy), **extras
+    )
 
 
 def evaluate(
@@ -76,7 +81,7 @@ def evaluate(
     *,
     horizon: int | None = None,
     method: str = "auto",
-    tolerance: float = 1e-8,
+    tolerance: float | None = None,
 ) -> xr.Dataset:
     """Find the `v`, `q` and `start_value` of a policy, or of a batch along leading dimensions.
 
@@ -89,7 +94,7 @@ def evaluate(
     >>> round(float(evaluate(env, td.epsilon_greedy(solve(env).q, 0.1)).start_value), 4)
     -50.8
     """
-    gamma, horizon, tolerance = _checked(env, gamma, horizon, tolerance)
+    gamma, horizon, target = _checked(env, gamma, horizon, tolerance)
     method = checks.choice("method", method, ("auto", "linear_solve", "iteration"))
     table = as_probabilities(env, policy)
     model, cell = model_of(env, gamma)
@@ -99,11 +104,14 @@ def evaluate(
     for first in range(0, len(tables), size):
         part = slice(first, first + size)
         weights = tables[part].take(cell, axis=1) + dead
-        chain = Chain(model, weights)
         if horizon is None:
-            values = chain.values(None, method, tolerance if method == "iteration" else 0.0)
+            allowed = target.absolute if method == "iteration" else 0.0
+            values = Chain(model, weights).values(None, method, allowed)
         else:
-            values = values_within(chain, horizon - 1)
+            first_sum, *others = (
+                values_within(Chain(scale, weights), horizon - 1) for scale in by_scale(model)
+            )
+            values = sum(others, first_sum)
         v[part] = values.reshape(-1, env.n_states)
         finite = np.isfinite(values).all()
         pair_values = action_values(model if finite else without_dense_rows(model), v[part])
@@ -111,17 +119,20 @@ def evaluate(
         if horizon is not None:
             v[part] = np.add.reduceat(weights * pair_values, model.first_pair[:-1], axis=1)
     if method == "iteration":
-        _refuse_inexact(v[np.isfinite(v)], 0.0, tolerance)
+        _refuse_inexact(v[np.isfinite(v)], 0.0, target)
     v, q = v.reshape(*batch, env.n_states), q.reshape(table.shape)
     return _labelled(env, v, q, *_batch_labels(env, policy, len(batch)))
 
 
 def _checked(
     env: object, gamma: object, horizon: object, tolerance: object
-) -> tuple[float, int | None, float]:
+) -> tuple[float, int | None, Tolerance]:
     if not isinstance(env, MDP):
         raise TypeError(f"env must be a fasttd MDP, not {env!r:.80}")
-    if (limit := checks.number("tolerance", tolerance)) <= 0:
+    limit = _DEFAULT_TOLERANCE
+    if tolerance is not None:
+        limit = Tolerance(checks.number("tolerance", tolerance))
+    if limit.absolute <= 0:
         raise ValueError(f"tolerance must be above 0, not {tolerance!r}")
     return (
         env.gamma if gamma is None else checks.number("gamma", gamma, 0, 1),
@@ -131,16 +142,16 @@ def _checked(
 
 
 def _unlimited(
-    env: MDP, model: Model, epsilon: float, method: str, tolerance: float
+    env: MDP, model: Model, epsilon: float, method: str, tolerance: Tolerance
 ) -> tuple[Floats, Indices, float]:
     try:
         v, pairs, error = optimum(
             exploring(model, epsilon) if epsilon else model, method, tolerance
         )
         doomed = v[: env.n_states] == -np.inf
-        # Floor that a map walls off is scenery, and keeps its value of -inf.
-        if (refused := doomed & env.reachable if env.grid else doomed).any():
+        if (refused := doomed & (env.start > 0)).any():
             reason = "-inf: from there, every policy may lose reward for ever"
+            reason += "" if env.can_end else ", as this problem has no way to end"
             raise UnboundedError(int(refused.argmax()), reason)
     except UnboundedError as problem:
         advice = "; pass a gamma below 1, or a horizon" if model.gamma == 1 else ""
@@ -163,13 +174,13 @@ def _limited(
     return v, first, {"plan": rows, "steps_left": list(plan)}
 
 
-def _refuse_inexact(v: Floats, error: float, tolerance: float) -> None:
+def _refuse_inexact(v: Floats, error: float, tolerance: Tolerance) -> None:
     largest = np.abs(v).max(initial=0)
     if not np.isfinite(largest):
         raise ValueError("the values are too large for float64; scale the rewards down")
-    if (error := max(np.spacing(largest), error)) > tolerance:
+    if (error := max(np.spacing(largest), error)) > (allowed := tolerance.at(largest)):
         raise ValueError(
-            f"tolerance={tolerance:g} cannot be met: the values reach {largest:.3g}, and rounding "
+            f"tolerance={allowed:g} cannot be met: the values reach {largest:.3g}, and rounding "
             f"leaves them uncertain by {error:.2g}; pass a larger tolerance"
         )
 

@@ -50,7 +50,10 @@ def backward_induction(
             break
         if steps_left % _STEPS_PER_BASE == 0:
             total = base + v
-            if change * _STEPS_PER_BASE <= EPSILON * np.abs(total).max():
+            # Beside a huge value, a small one may still be moving by more than the tolerance.
+            floor = min(EPSILON * np.abs(total).max(), tolerance or np.inf)
+            rounding = np.maximum(EPSILON * np.abs(total), floor)
+            if (np.abs(v - before) * _STEPS_PER_BASE <= rounding).all():
                 break
             v -= total - base
             base = total

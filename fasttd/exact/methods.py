@@ -16,6 +16,7 @@ from .chain import Chain
 from .linear import SingularError
 from .model import (
     Solution,
+    Tolerance,
     action_values,
     advantages,
     best_pairs,
@@ -47,7 +48,7 @@ class UnboundedError(ValueError):
         return f"the optimal value of state {label} is {self.reason}"
 
 
-def linear_program(model: Model, tolerance: float) -> Solution:
+def linear_program(model: Model, tolerance: Tolerance) -> Solution:
     """Minimise Σ v subject to v ≥ r + γ P v for every pair, with HiGHS."""
     from scipy.optimize import linprog
     from scipy.sparse import eye_array
@@ -63,12 +64,12 @@ def linear_program(model: Model, tolerance: float) -> Solution:
     return Solution(v, best_pairs(model, action_values(model, v)))
 
 
-def myopic(model: Model, tolerance: float) -> Solution:
+def myopic(model: Model, tolerance: Tolerance) -> Solution:
     """The policy of the best immediate rewards, for policy iteration to start from."""
     return Solution(np.zeros(n_states(model)), best_pairs(model, model.reward))
 
 
-Method = Callable[[Model, float], Solution]
+Method = Callable[[Model, Tolerance], Solution]
 METHODS: dict[str, Method] = {
     "auto": partial(sweeps, policy_sweeps=_POLICY_SWEEPS, patient=False),
     "policy_iteration": myopic,

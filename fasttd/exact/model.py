@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from ..environment.magnitudes import huge_penalties
 from ..environment.mdp import MDP
 from ..kernels.exact import bellman
 from ..kernels.exact import model as kernels
@@ -19,8 +20,18 @@ Array = TypeVar("Array", bound=NDArray[Any])
 _MODELS: WeakKeyDictionary[MDP, tuple[Model, Indices]] = WeakKeyDictionary()
 
 
+class Tolerance(NamedTuple):
+    """The error allowed: `absolute`, or `relative` times the largest value if that is more."""
+
+    absolute: float
+    relative: float = 0.0
+
+    def at(self, largest: float) -> float:
+        return max(self.absolute, self.relative * largest)
+
+
 class Solution(NamedTuple):
-    """Values, the pair taken in each state, and a bound on the error of the values."""
+    """Values, the pair taken in each state, and a bound on the error of the values, or inf."""
 
     v: Floats
     policy: Indices
@@ -81,6 +92,13 @@ def offsets_of(counts: NDArray[Any]) -> Indices:
 
 def paying(model: Model, reward: Floats) -> Model:
     return model._replace(reward=frozen(reward))
+
+
+def by_scale(model: Model) -> list[Model]:
+    """Part huge penalties from the other rewards, which would look negligible beside them."""
+    if not (huge := huge_penalties(model.reward)).any():
+        return [model]
+    return [paying(model, model.reward * part) for part in (huge, ~huge)]
 
 
 def transitions(model: Model) -> "csr_array[np.float64, tuple[int, int]]":

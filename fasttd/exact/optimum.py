@@ -5,29 +5,67 @@ on such a loop gets an added choice, to stop for 0. The optimum is then the leas
 value of the best policy that terminates; policy iteration that starts with one never leaves them.
 """
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
+from ..environment.magnitudes import huge_penalties
 from ..kernels.exact.bellman import improve
 from ..kernels.exact.model import Flags, Floats, Indices, Model
 from .methods import METHODS, UnboundedError, policy_iteration
-from .model import Solution, advantages, best_pairs, edited, n_states, paying, without_dense_rows
+from .model import (
+    Solution,
+    Tolerance,
+    action_values,
+    advantages,
+    best_pairs,
+    edited,
+    n_states,
+    paying,
+    without_dense_rows,
+)
 from .paths import Paths
 
 _UNDEFINED = "undefined: gains and losses that cancel can go on there for ever"
 _MOST_TRIAL_SWEEPS = 40
 
 
-def optimum(model: Model, method: str, tolerance: float) -> Solution:
+def optimum(model: Model, method: str, tolerance: Tolerance) -> Solution:
     """Solve as near to `tolerance` as float64 allows. Values may be -inf; +inf and NaN raise."""
+    if (penalised := huge_penalties(model.reward)).any():
+        return _around_penalties(model, penalised, method, tolerance)
+    return _at_one_scale(model, method, tolerance)
+
+
+def _around_penalties(
+    model: Model, penalised: Flags, method: str, tolerance: Tolerance
+) -> Solution:
+    """Solve without the huge penalties wherever they can be avoided.
+
+    Beside a reward of -1e30, ordinary ones would be lost in rounding.
+    """
+    paths, whole = Paths(model), cache(partial(_at_one_scale, model, method, tolerance))
+    safe = paths.avoiding(penalised)
+    reduced, origin = edited(model, safe, np.zeros(n_states(model), bool))
+    v, policy, error = _at_one_scale(reduced, method, tolerance)
+    policy, spared = origin[policy], paths.states_with(safe) & np.isfinite(v)
+    if not spared.all():
+        v, policy = np.where(spared, v, whole().v), np.where(spared, policy, whole().policy)
+        error = max(error, whole().error)
+    with np.errstate(over="ignore"):
+        better = action_values(without_dense_rows(model), v) > v[paths.owner]
+    worth_paying = (better & ~safe & spared[paths.owner]).any()
+    return whole() if worth_paying else Solution(v, policy, error)
+
+
+def _at_one_scale(model: Model, method: str, tolerance: Tolerance) -> Solution:
     if model.gamma == 1:
         return _undiscounted(model, method, tolerance)
     found = METHODS[method](model, tolerance)
-    return found if found.error <= tolerance else policy_iteration(model, found, tolerance)
+    return found if found.error < np.inf else policy_iteration(model, found, tolerance.absolute)
 
 
-def _undiscounted(model: Model, method: str, tolerance: float) -> Solution:
+def _undiscounted(model: Model, method: str, tolerance: Tolerance) -> Solution:
     paths, everything = Paths(model), np.ones(len(model.reward), bool)
     swinging = _swinging_states(paths)
     idle, idle_group = paths.loops(model.reward == 0)
@@ -42,12 +80,12 @@ def _undiscounted(model: Model, method: str, tolerance: float) -> Solution:
         ways = Paths(stopping)
 
     v, policy, error = METHODS[method](stopping, tolerance)
-    if error > tolerance:
-        start = Solution(v, _terminating(ways, v, policy, tolerance))
+    if error == np.inf:
+        start = Solution(v, _terminating(ways, v, policy, tolerance.absolute))
         direct = partial(ways.toward_end, np.ones(len(origin), bool))
-        v, policy, error = policy_iteration(stopping, start, tolerance, direct)
+        v, policy, error = policy_iteration(stopping, start, tolerance.absolute, direct)
     # From a state worth less than 0, going round and round may do better than ending.
-    if (undefined := swinging & (doomed | (v < -max(tolerance, error)))).any():
+    if (undefined := swinging & (doomed | (v < -max(tolerance.absolute, error)))).any():
         raise UnboundedError(int(undefined.argmax()), _UNDEFINED)
 
     policy = origin[policy]

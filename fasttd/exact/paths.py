@@ -51,6 +51,12 @@ class Paths:
                 return allowed
             allowed = self._without_dead_ends(allowed & ~risky)
 
+    def avoiding(self, banned: Flags) -> Flags:
+        """The pairs after which a policy can keep clear of the `banned` ones for ever."""
+        pairs = ~banned
+        self._spread(pairs, np.add.reduceat(pairs, self.model.first_pair[:-1], dtype=np.int64))
+        return pairs
+
     def distance(self, allowed: Flags) -> Indices:
         """The fewest allowed moves to a state that may end the episode, or -1."""
         need = 1 - self.states_with(allowed & (self.model.ending > 0))

@@ -10,7 +10,7 @@ from ..kernels.exact.model import EPSILON, Flags, Floats
 from .chain import Chain, batch_size
 from .horizon import backward_induction, values_within
 from .methods import UnboundedError
-from .model import edited, model_of, owners
+from .model import Tolerance, edited, model_of, owners
 from .optimum import optimum
 
 # A loss below this share of the optimum is rounding.
@@ -75,7 +75,7 @@ class GreedyRegret:
         if self._horizon is not None:
             return backward_induction(model, self._horizon)[1]
         try:
-            return optimum(model, "auto", EPSILON * np.abs(model.reward).max()).v
+            return optimum(model, "auto", Tolerance(EPSILON * np.abs(model.reward).max())).v
         except UnboundedError as error:
             raise ValueError(
                 f"regret needs a finite optimum, but {error.describe(env)}; "

@@ -13,12 +13,14 @@ import numpy as np
 
 from ..kernels.exact.bellman import LANES, Packed, follow_dense, follow_packed, improve
 from ..kernels.exact.model import EPSILON, WORK, Model
-from .model import Solution, n_states, offsets_of
+from .model import Solution, Tolerance, n_states, offsets_of
 
 _MOST_SWEEPS = 10_000
 
 
-def sweeps(model: Model, tolerance: float, policy_sweeps: int, patient: bool = True) -> Solution:
+def sweeps(
+    model: Model, tolerance: Tolerance, policy_sweeps: int, patient: bool = True
+) -> Solution:
     """Sweep the optimality equations, each time followed by `policy_sweeps` of the greedy policy.
 
     Gives no bound if it cannot reach `tolerance`: with steps that are free, under rounding, after
@@ -50,13 +52,15 @@ def sweeps(model: Model, tolerance: float, policy_sweeps: int, patient: bool = T
         )
         v, spare = spare, v
         change = max(high, -low) if in_place else (high - low) / 2
-        lowest = float(v.min())
-        rounding = 4 * EPSILON * max(float(v.max()), -lowest)
+        lowest, highest = float(v.min()), float(v.max())
+        rounding = 4 * EPSILON * max(highest, -lowest)
         if cost > 0:
-            reach = max(1.0, (prize - lowest + tolerance) / cost)
-        if (error := (change + rounding) * reach) <= tolerance:
-            return Solution(v if in_place else v + reach * (low + high) / 2, policy, error)
-        if not change > max(rounding / 4, 0 if reach < np.inf else tolerance / 100):
+            reach = max(1.0, (prize - lowest + tolerance.at(max(highest, -lowest))) / cost)
+        shift = 0.0 if in_place else reach * (low + high) / 2
+        allowed = tolerance.at(max(highest + shift, -lowest - shift))
+        if (error := (change + rounding) * reach) <= allowed < np.inf:
+            return Solution(v + shift, policy, error)
+        if not change > max(rounding / 4, 0 if reach < np.inf else allowed / 100):
             break
         if not policy_sweeps:
             continue
@@ -69,7 +73,7 @@ def sweeps(model: Model, tolerance: float, policy_sweeps: int, patient: bool = T
             spare = v
         previous = change
         # The fewer the states that still switch, the more the policy's values are worth knowing.
-        enough = max(2 * change * min(0.1, switches / n), tolerance / reach)
+        enough = max(2 * change * min(0.1, switches / n), allowed / reach)
         count = 2 * pairs_of_sweeps * (1 if switches else 3)
         if packed:
             follow_packed(model, policy, packed, v, spare, count, enough)

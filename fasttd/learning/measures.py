@@ -114,9 +114,11 @@ class Measures:
         try:
             exact = [solve(env, gamma=gamma).q.values for gamma in self._plan.grid["gamma"]]
         except ValueError as error:
-            cause = str(error).removesuffix(", or a horizon")  # A sweep has none.
-            raise ValueError(f"q_error needs q*, but {cause}") from None
-        return np.array(exact), env.legal & env.reachable[:, None]
+            cause, advised, _ = str(error).partition("; pass ")  # A sweep has only gamma of these.
+            advice = "; pass a lower gamma" if advised else ""
+            raise ValueError(f"q_error needs q*, but {cause}{advice}") from None
+        # No estimate is ever near the -inf of an action that may lose reward for ever.
+        return np.array(exact), np.isfinite(exact) & env.reachable[:, None]
 
     def _exact_v(self) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         from ..exact.answers import evaluate
