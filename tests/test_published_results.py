@@ -72,9 +72,9 @@ def test_windy_gridworld():
 
 def test_maximisation_bias():
     env = td.envs.maximisation_bias()
-    result = td.sweep(env, algorithm=["q_learning", "double_q"], episodes=300, seeds=4000)
+    result = td.sweep(env, algorithm=["q_learning", "double_q"], episodes=300, seeds=40_000)
     left = result.lengths - 1
-    assert_near(left.sel(episode=slice(291, 300)).mean("episode"), [0.115, 0.066], 0.001)
+    assert_near(left.sel(episode=slice(291, 300)).mean("episode"), [0.1193, 0.0685], 0.0005)
     assert left[0].mean("seed").max() == pytest.approx(0.94, abs=0.02)
 
 
