@@ -118,3 +118,45 @@ def test_indices_are_checked_in_a_helper_that_is_jitted_already():
     beyond = numba.njit(lambda values: values[9])
     with pytest.raises(ValueError, match="IndexError"):
         td.sweep(ENV, algorithm=lambda values, p, a: beyond(values), **SETTINGS)
+
+
+NOTEBOOK = """
+import collections, enum, types, numba, numpy as np
+config = types.ModuleType("config")
+def rule(values, probabilities, action):
+    return {reads}
+"""
+MODULE = "exec('import numba\\n@numba.njit\\ndef get(): return level', vars(config))"
+
+
+@pytest.mark.parametrize(
+    ("reads", "first", "second"),
+    [
+        ("Level.HIGH.value", *(f"class Level(enum.Enum): HIGH = {n}.0" for n in (1, 2))),
+        ("P(1, 2).a", *(f"P = collections.namedtuple('P', {f!r})" for f in ("a b", "b a"))),
+        ("p.a", *(f"p = collections.namedtuple('P', {f!r})(1, 2)" for f in ("a b", "b a"))),
+        ("3 - 2 * (a[0] < 0) - (a[0] > 0)", "a = np.int8([-1])", "a = a.view(np.uint8)"),
+        ("f(0.0)", *(f"f = numba.vectorize(lambda x: {n}.0)" for n in (1, 2))),
+        ("f(config)", "f = lambda module: module.level; config.level = 1", "config.level = 2"),
+        ("config.get()", f"config.level = 1; {MODULE}", "config.level = 2"),
+        ("fs[0]()", "level = 1; fs = numba.njit(lambda: level),", "level = 2"),
+        (
+            "C().get()",
+            *(
+                "@numba.experimental.jitclass([])\nclass C:\n"
+                f" def __init__(self): pass\n def get(self): return {n}"
+                for n in (1, 2)
+            ),
+        ),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_nothing_that_a_rule_reads_goes_stale(reads, first, second):
+    cells, env = {"__name__": "notebook"}, td.MDP([[0]], reward=0, max_steps=1)
+    exec(NOTEBOOK.format(reads=reads), cells)
+    results = []
+    for cell in first, second:
+        exec(cell, cells)
+        results.append(td.sweep(env, algorithm=cells["rule"], alpha=1, episodes=1, record="q"))
+    assert [result.q.item() for result in results] == [1, 2]
+    assert results[0].attrs["settings"] != results[1].attrs["settings"]  # Nor would a store resume.

@@ -1,13 +1,12 @@
 """A user's own next-state rule: check it, compile it, and point at its mistakes."""
 
 import dis
-import hashlib
 import inspect
 import re
 import traceback
 import warnings
 from collections.abc import Callable
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -16,11 +15,9 @@ import numpy as np
 from numba.core.errors import NumbaError
 
 from ..kernels.job import CustomRule
+from .rule_inputs import OPTIONS, Fingerprint, with_jitted_helpers
 
-_compiled: WeakKeyDictionary[Any, tuple[str, CustomRule]] = WeakKeyDictionary()
-
-_OPTIONS = {"boundscheck": True, "error_model": "numpy", "forceinline": True}
-_LIBRARIES = ("numpy", "numba")
+_compiled: WeakKeyDictionary[Any, tuple[Fingerprint, CustomRule]] = WeakKeyDictionary()
 
 
 class UserRule:
@@ -48,13 +45,13 @@ class UserRule:
     @property
     def digest(self) -> str:
         """A fingerprint of the code and of the outside values that compiling would freeze."""
-        return hashlib.sha256(repr(_essence(self.function)).encode()).hexdigest()[:12]
+        return Fingerprint(self.function).digest
 
     def compiled(self) -> CustomRule:
-        digest = self.digest
-        if _compiled.get(self.function, ("",))[0] != digest:
+        now = Fingerprint(self.function)
+        if self.function not in _compiled or not _compiled[self.function][0].matches(now):
             needs = self.needs_policy, self.needs_action
-            _compiled[self.function] = digest, CustomRule(self._jit(), len(self.parameters), *needs)
+            _compiled[self.function] = now, CustomRule(self._jit(), len(self.parameters), *needs)
         return _compiled[self.function][1]
 
     def mistake(self, error: Exception) -> ValueError:
@@ -85,7 +82,7 @@ class UserRule:
         first_line = self.function.__code__.co_firstlineno
         try:
             with warnings.catch_warnings(action="ignore"):
-                jitted = numba.njit(signature, **_OPTIONS)(_with_jitted_helpers(self.function))
+                jitted = numba.njit(signature, **OPTIONS)(with_jitted_helpers(self.function))
         except Exception as error:
             raise TypeError(self._message("cannot be compiled", *self._cause(error))) from None
         returned = jitted.nopython_signatures[0].return_type
@@ -115,65 +112,3 @@ class UserRule:
         place = traceback.FrameSummary(code.co_filename, line or code.co_firstlineno, code.co_name)
         where = f'File "{place.filename}", line {place.lineno}'
         return f"algorithm {self} {verdict}: {cause}\n  {where}\n    {place.line}".rstrip()
-
-
-def _outside_values(function: FunctionType) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The globals and the closure variables that a function uses."""
-    return _named_in(function, function.__globals__), {**inspect.getclosurevars(function).nonlocals}
-
-
-def _named_in(function: FunctionType, namespace: dict[str, Any]) -> dict[str, Any]:
-    names = {name for code in _codes(function.__code__) for name in code.co_names}
-    return {name: namespace[name] for name in sorted(names & namespace.keys())}
-
-
-def _codes(code: CodeType) -> list[CodeType]:
-    nested = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-    return [code, *(inner for each in nested for inner in _codes(each))]
-
-
-def _is_helper(value: object, callers: tuple[object, ...]) -> bool:
-    return isinstance(value, FunctionType) and value not in callers
-
-
-def _is_library(module: str | None) -> bool:
-    return (module or "").partition(".")[0] in _LIBRARIES
-
-
-def _essence(value: Any, callers: tuple[object, ...] = ()) -> object:
-    value = getattr(value, "py_func", value)
-    if isinstance(value, np.ndarray):
-        return value.shape, hashlib.sha256(value.tobytes()).hexdigest()
-    if isinstance(value, tuple):
-        return [_essence(item, callers) for item in value]
-    if isinstance(value, ModuleType) and value not in callers and not _is_library(value.__name__):
-        reader = next(each for each in reversed(callers) if isinstance(each, FunctionType))
-        read = _named_in(reader, vars(value)).items()
-        return value.__name__, [(name, _essence(item, (*callers, value))) for name, item in read]
-    if not _is_helper(value, callers):
-        return getattr(value, "__name__", None) or repr(value)
-    outside = [item for found in _outside_values(value) for item in found.items()]
-    codes = [
-        (code.co_code, code.co_names, [c for c in code.co_consts if not isinstance(c, CodeType)])
-        for code in _codes(value.__code__)
-    ]
-    defaults = value.__defaults__ if callers else None
-    return codes, defaults, [(name, _essence(item, (*callers, value))) for name, item in outside]
-
-
-def _with_jitted_helpers(function: FunctionType, callers: tuple[object, ...] = ()) -> FunctionType:
-    """A copy of `function` whose calls of other plain functions compile too."""
-    callers = *callers, function
-
-    def jitted(value: Any) -> Any:
-        plain = getattr(value, "py_func", value)  # One that is jitted already checks no bounds.
-        if not _is_helper(plain, callers) or _is_library(plain.__module__):
-            return value
-        return numba.njit(_with_jitted_helpers(plain, callers), **_OPTIONS)
-
-    used, enclosed = _outside_values(function)
-    namespace = function.__globals__ | {name: jitted(value) for name, value in used.items()}
-    cells = tuple(CellType(jitted(enclosed[name])) for name in function.__code__.co_freevars)
-    return FunctionType(
-        function.__code__, namespace, function.__name__, function.__defaults__, cells
-    )
