@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import checks
 from .environment.mdp import MDP
+from .policies import is_labelled
 
 MAX_LAYERS, MAX_UNITS, MAX_BATCH, MAX_REPLAY = 8, 4096, 10**6, 10**9
+_BATCH = 32
 
 Layer = tuple[NDArray[np.float64], NDArray[np.float64] | None]
 
@@ -28,9 +30,10 @@ class Network:
     hidden
         The number of units in each hidden layer. `()` is linear, with no bias.
     features
-        A (state, feature) matrix, such as `env.grid.coordinates`; by default one-hot.
+        A (state, feature) matrix, such as `env.grid.coordinates`; by default one-hot. The labels
+        of a DataFrame or a DataArray say which state each row is for.
     batch
-        How many transitions each update averages over. One update follows every step.
+        How many transitions each update averages over (32). One update follows every step.
     replay
         Draw the batch from this many of the latest transitions. By default it is the newest ones.
     target_every
@@ -49,7 +52,7 @@ class Network:
 
     hidden: Sequence[int] = (64,)
     features: ArrayLike | None = field(default=None, compare=False)
-    batch: int = 32
+    batch: int | None = None
     replay: int | None = None
     target_every: int | None = None
     episodes_per_update: int | None = None
@@ -61,21 +64,24 @@ class Network:
         checked: dict[str, Any] = {
             "hidden": _hidden(self.hidden),
             "features": None if self.features is None else _features(self.features),
-            "batch": checks.whole("batch", self.batch, high=MAX_BATCH),
             "optimizer": checks.choice("optimizer", self.optimizer, ("adam", "sgd")),
             "loss": checks.choice("loss", self.loss, ("huber", "squared")),
         }
         for name in ("replay", "target_every", "episodes_per_update"):
             if (value := getattr(self, name)) is not None:
                 checked[name] = checks.whole(name, value, high=MAX_REPLAY)
+        if not self.episodes_per_update:
+            batch = _BATCH if self.batch is None else self.batch
+            checked["batch"] = batch = checks.whole("batch", batch, high=MAX_BATCH)
+            if checked.get("replay", batch) < batch:
+                raise ValueError(f"replay={self.replay} cannot hold a batch of batch={batch}")
+        for name in ("replay", "batch"):
+            if self.episodes_per_update and (value := getattr(self, name)) is not None:
+                raise ValueError(
+                    f"episodes_per_update={self.episodes_per_update} does not combine with "
+                    f"{name}={value}: the update is on the steps of those episodes alone"
+                )
         vars(self).update(checked)
-        if self.replay is not None and self.replay < self.batch:
-            raise ValueError(f"replay={self.replay} cannot hold a batch of batch={self.batch}")
-        if self.episodes_per_update and self.replays:
-            raise ValueError(
-                f"episodes_per_update={self.episodes_per_update} does not combine with "
-                f"replay={self.replay}: the update is on the steps of those episodes alone"
-            )
         vars(self)["_label"] = self._spelled()
 
     def __repr__(self) -> str:
@@ -84,7 +90,7 @@ class Network:
     @property
     def replays(self) -> bool:
         """Whether batches are drawn from more than the newest transitions."""
-        return self.replay is not None and self.replay > self.batch
+        return (self.replay or 0) > (self.batch or 0)
 
     def n_weights(self, env: MDP) -> int:
         """The number of weights and biases on `env`."""
@@ -122,10 +128,9 @@ class Network:
         parts = []
         for name, default in ((entry.name, entry.default) for entry in fields(self) if entry.init):
             value = getattr(self, name)
-            if isinstance(value, np.ndarray):
-                digest = hashlib.sha256(value.data).hexdigest()[:12]
-                parts.append(f"{name}={value.shape[0]}x{value.shape[1]} #{digest}")
-            elif value != default or name == "hidden":
+            if name == "features":
+                parts += [] if value is None else [f"{name}={_spelled_features(value)}"]
+            elif name == "hidden" or (value != default and (name, value) != ("batch", _BATCH)):
                 parts.append(f"{name}={value!r}")
         return f"Network({', '.join(parts)})"
 
@@ -139,9 +144,29 @@ def _hidden(given: Any) -> tuple[int, ...]:
     return tuple(checks.whole(f"hidden[{i}]", size, high=MAX_UNITS) for i, size in enumerate(given))
 
 
-def _features(given: Any) -> NDArray[np.float32]:
-    if getattr(given, "dims", ())[1:] == ("state",):
-        given = given.transpose()
+def _spelled_features(features: Any) -> str:
+    digest = hashlib.sha256(np.asarray(features).data)
+    if is_labelled(features):
+        states = features["state"].values.tolist()
+        digest.update(b"" if states == list(range(len(states))) else repr(states).encode())
+    return f"{features.shape[0]}x{features.shape[1]} #{digest.hexdigest()[:12]}"
+
+
+def _features(given: Any) -> Any:
+    """A matrix of float32, which keeps the labels of its states until it meets an environment."""
+    if not (getattr(given, "ndim", 0) == 2 and bool(is_labelled(given))):
+        return _matrix(given)
+    from .tables import from_frame
+
+    if not hasattr(given, "dims"):
+        given = from_frame(given, "feature")
+    elif "state" not in given.dims:
+        given = given.rename({given.dims[0]: "state"})
+    table = given.transpose("state", ...)
+    return table.copy(data=_matrix(table))
+
+
+def _matrix(given: object) -> NDArray[np.float32]:
     matrix = checks.numbers("features", given)
     if matrix.ndim != 2 or not matrix.size:
         raise ValueError(f"features must be a (state, feature) matrix, not of shape {matrix.shape}")

@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from . import checks
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
     from xarray import DataArray
 
     from .environment.mdp import MDP
+    from .tables import Labelled
 
 Floats = NDArray[np.float64]
 
@@ -23,12 +25,14 @@ _TOTAL_TOLERANCE = 1e-6
 @overload
 def epsilon_greedy(q: "DataArray", epsilon: "float | DataArray") -> "DataArray": ...
 @overload
+def epsilon_greedy(q: "DataFrame", epsilon: float) -> "DataFrame": ...
+@overload
 def epsilon_greedy(q: ArrayLike, epsilon: float) -> Floats: ...
 def epsilon_greedy(q: Any, epsilon: Any) -> Any:
     """Give the ε-greedy policy of `q`, whose last dimension is the action.
 
     Each legal action has ε / |A(s)|, and the best ones share 1 - ε equally. NaN marks an illegal
-    action. A DataArray keeps its labels, and may come with a DataArray of `epsilon`.
+    action. Labels are kept, and a DataArray may come with a DataArray of `epsilon`.
 
     >>> epsilon_greedy([0.2, 0.9, 0.4], 0.3).round(2)
     array([0.1, 0.8, 0.1])
@@ -39,12 +43,14 @@ def epsilon_greedy(q: Any, epsilon: Any) -> Any:
 @overload
 def boltzmann(q: "DataArray", temperature: "float | DataArray") -> "DataArray": ...
 @overload
+def boltzmann(q: "DataFrame", temperature: float) -> "DataFrame": ...
+@overload
 def boltzmann(q: ArrayLike, temperature: float) -> Floats: ...
 def boltzmann(q: Any, temperature: Any) -> Any:
     """Give the policy π(a) ∝ exp(q(a) / temperature), along the last dimension of `q`.
 
-    NaN marks an illegal action, and a temperature of 0 gives the greedy limit. A DataArray keeps
-    its labels, and may come with a DataArray of `temperature`.
+    NaN marks an illegal action, and a temperature of 0 gives the greedy limit. Labels are kept, and
+    a DataArray may come with a DataArray of `temperature`.
 
     >>> boltzmann([float("nan"), 1.0, 1.0], 0.5)
     array([0. , 0.5, 0.5])
@@ -64,20 +70,11 @@ def as_probabilities(env: "MDP", policy: object, name: str = "policy") -> Floats
     return _from_table(env, array, name) if is_table else _from_actions(env, array, name)
 
 
-def is_labelled(value: object) -> TypeGuard["DataArray"]:
-    """Whether `value` is a DataArray, which it cannot be unless xarray is already imported."""
-    return isinstance(value, getattr(sys.modules.get("xarray"), "DataArray", ()))
-
-
-def in_order(env: "MDP", table: "DataArray") -> "DataArray":
-    """Undo any sorting of the labels of states or actions."""
-    for dim, labels in env.coords.items():
-        index = table.indexes.get(dim)
-        if index is not None and len(index) == len(labels) and index.is_unique:
-            places = index.get_indexer(labels)
-            if places.min() >= 0 and (np.diff(places) < 0).any():
-                table = table.isel({dim: places})
-    return table
+def is_labelled(value: object) -> TypeGuard["Labelled"]:
+    """Whether `value` is a DataFrame, a Series, or a DataArray that has names or labels."""
+    if _is(value, "xarray", "DataArray"):
+        return "state" in value.dims or bool(value.indexes)  # type: ignore[attr-defined]
+    return _is(value, "pandas", "DataFrame") or _is(value, "pandas", "Series")
 
 
 def shares(weights: NDArray[Any]) -> Floats:
@@ -103,7 +100,7 @@ def _best(q: Floats) -> Floats:
 
 
 def _apply(
-    rule: Callable[[Floats, Floats], Floats], q: object, name: str, setting: object, high: float
+    rule: Callable[[Floats, Floats], Floats], q: Any, name: str, setting: Any, high: float
 ) -> Any:
     def on_arrays(values: object, settings: object) -> Floats:
         table = checks.numbers("q", values).astype(float, copy=False)
@@ -111,13 +108,17 @@ def _apply(
             raise ValueError(f"q must have actions along its last dimension, not {values!r:.80}")
         return rule(table, np.asarray(settings, float)[..., None])
 
-    if is_labelled(q) and is_labelled(setting):
+    if _is(q, "xarray", "DataArray") and _is(setting, "xarray", "DataArray"):
         for value in setting.values.flat:
             checks.number(name, value, 0, high)
     else:
         setting = checks.number(name, setting, 0, high)
-    if not is_labelled(q):
-        return on_arrays(q, setting)
+    if not _is(q, "xarray", "DataArray"):
+        if not is_labelled(q):
+            return on_arrays(q, setting)
+        from .tables import along_actions
+
+        return along_actions(lambda values: on_arrays(values, setting), q)
 
     from xarray import apply_ufunc
 
@@ -136,13 +137,13 @@ def _apply(
 
 def _as_array(env: "MDP", policy: object, name: str) -> tuple[NDArray[Any], bool]:
     """Give a policy's numbers, and whether they are probabilities rather than actions."""
-    named = []
-    if is_labelled(policy) and "state" in policy.dims:
-        named = [dim for dim in ("state", "action") if dim in policy.dims]
-        policy = in_order(env, policy.transpose(..., *named))
+    if is_labelled(policy):
+        from .tables import labelled_policy
+
+        return labelled_policy(env, name, policy)
     array = checks.numbers(name, policy)
-    fits_table = array.shape[-2:] == env.legal.shape and len(named) != 1
-    fits_actions = array.shape[-1:] == (env.n_states,) and len(named) != 2
+    fits_table = array.shape[-2:] == env.legal.shape
+    fits_actions = array.shape[-1:] == (env.n_states,)
     if fits_table and not (fits_actions and array.dtype.kind in "iu"):
         return array, True
     if fits_actions and array.dtype.kind != "b":
@@ -173,6 +174,11 @@ def _from_table(env: "MDP", table: NDArray[Any], name: str) -> Floats:
     uneven = (np.abs(total - 1) > _TOTAL_TOLERANCE) & live[:, 0]
     checks.refuse(uneven, f"the total of {name}", total, dims[:-1], "it must be 1")
     return shares(table)
+
+
+def _is(value: object, module: str, kind: str) -> bool:
+    """`isinstance` without a slow import: a module that is not yet loaded has no instances."""
+    return isinstance(value, getattr(sys.modules.get(module), kind, ()))
 
 
 def _dims(ndim: int, *last: str) -> list[str]:

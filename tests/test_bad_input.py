@@ -53,6 +53,22 @@ def no_kernels(monkeypatch):
         ({"progress": "no"}, "progress must be True or False, not 'no'"),
         ({"epsilonn": 0.1}, "called epsilonn; did you mean epsilon?"),
         ({"seed": 3}, "called seed; did you mean seeds?"),
+        ({"learning_rate": 0.1}, "called learning_rate; did you mean alpha?"),
+        ({"lambda_": 0.9}, "called lambda_; did you mean trace_decay?"),
+        ({"trace": "accumulating"}, "trace has no effect without trace_decay"),
+        ({"initial_q": 0, "network": td.Network()}, "initial_q=0.0 does not combine with network="),
+        (
+            {"algorithm": "monte_carlo", "update": ["step", "episode"], "max_steps": 9},
+            "update='step' is not possible",
+        ),
+        (
+            {"network": td.Network(episodes_per_update=2), "update": "step", "max_steps": 9},
+            "update='step' is not possible",
+        ),
+        (
+            {"algorithm": lambda values, p, a: values.max(), "target_policy": "greedy"},
+            "target_policy does not combine with algorithm=<lambda>",
+        ),
         ({"episodes": 10**7, "seeds": 10**6}, "160,000.0 GB of memory"),
         ({"episodes": 10**7, "seeds": 10**6}, "window="),
         ({"epsilon": 0.1, "temperature": 1}, "temperature does not combine with epsilon"),
@@ -89,6 +105,14 @@ def test_sweep_names_the_mistake(arguments, message, no_kernels):
             "'monte_carlo', not 'sarsa'",
         ),
         (lambda: td.policy_iteration(CLIFF, episodes=1), "needs max_steps"),
+        (lambda: td.history(CLIFF, episodes=2, window=2), "takes no window"),
+        (lambda: td.history(CLIFF, episodes=2, record="q"), "takes no record"),
+        (lambda: td.history(CLIFF, episodes=2, seeds=2), "did you mean seed?"),
+        (lambda: td.predict(CLIFF, UP, episodes=1, trace="replacing"), "without trace_decay"),
+        (lambda: td.predict(CLIFF, UP, episodes=1, initial_q=1), "did you mean initial_v?"),
+        (lambda: td.policy_iteration(CLIFF, episodes=1, step_size=1), "did you mean alpha?"),
+        (lambda: td.Network(batch=32, episodes_per_update=2), "does not combine with batch=32"),
+        (lambda: td.Network(replay=32, episodes_per_update=2), "does not combine with replay=32"),
         (lambda: linear(1, 0, 0), "over must be at least 1"),
         (lambda: linear(1, 0, 5, by="epoch"), "by must be one of"),
         (lambda: exponential(1, 1.1), "rate must be a finite number from 0 to 1"),
@@ -100,6 +124,12 @@ def test_sweep_names_the_mistake(arguments, message, no_kernels):
 def test_other_calls_name_the_mistake(call, message, no_kernels):
     with pytest.raises((TypeError, ValueError), match=re.escape(message)):
         call()
+
+
+@pytest.mark.parametrize("name", ["beta", "sigma", "batch_size", "verbose", "training_steps"])
+def test_no_setting_is_suggested_unless_it_is_likely(name):
+    with pytest.raises(TypeError, match=f"called {name}$"):
+        td.sweep(CLIFF, episodes=1, **{name: 1})
 
 
 def test_an_episode_that_outlasts_the_guard_names_its_run(monkeypatch):

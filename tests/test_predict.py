@@ -14,8 +14,9 @@ import fasttd as td
 def test_prediction_matches_the_plain_learner_on_the_same_episodes(settings):
     env = random_mdp(1)
     policy, initial = env.legal.argmax(1), np.arange(env.n_states) / 2
+    table = xr.DataArray(initial, dims="state")
     shared = {"epsilon": 0.3, "alpha": 0.2, "episodes": 30}
-    result = td.predict(env, policy, initial_v=initial, seeds=9, threads=1, **shared, **settings)
+    result = td.predict(env, policy, initial_v=table, seeds=9, threads=1, **shared, **settings)
 
     # State values are the action values of a problem with one action.
     history = td.history(env, seed=5, behaviour_policy=policy, **shared).assign(
@@ -71,3 +72,52 @@ def test_policy_iteration_says_when_it_has_not_settled():
     result = td.policy_iteration(env, alpha=[0.05, 0.1], episodes=100, max_rounds=1, seeds=12)
     assert result.policy.dims == ("alpha", "seed", "state", "action")
     assert not result.converged.any()
+
+
+@pytest.mark.parametrize("start", [None, np.zeros(64, int)], ids=["uniform", "always left"])
+def test_a_run_that_has_seen_no_reward_goes_on_exploring(start):
+    """One uniform episode in 500 finds the goal, so a run learns only if its rounds differ."""
+    env = td.MDP.from_gymnasium("FrozenLake8x8-v1", gamma=0.99)
+    settings = {"algorithm": "sarsa", "episodes": 100, "seeds": 20}
+    early = td.policy_iteration(env, start, max_rounds=2, **settings)
+    blind = (early.q == 0).all(["state", "action"])
+    assert blind.any()
+    assert not early.converged.any()
+    assert (early.policy.sel(seed=blind) == 0.25).all()
+    assert (td.policy_iteration(env, start, **settings).q.max(["state", "action"]) > 0).all()
+
+
+@pytest.mark.parametrize("algorithm", ["td", "sarsa"])
+@pytest.mark.parametrize("reward", [0, 1])
+def test_a_true_tie_does_not_hold_a_run_back(algorithm, reward):
+    """Both actions earn the same at the start, and nothing after it."""
+    env = td.MDP([[1, 1], [1, 1]], [[reward] * 2, [0, 0]], terminated=[[False] * 2, [True] * 2])
+    result = td.policy_iteration(env, algorithm=algorithm, alpha=1, episodes=50, max_steps=2)
+    assert result.converged.all()
+    assert result.rounds == 1
+
+
+@pytest.mark.parametrize("algorithm", ["td", "sarsa"])
+@pytest.mark.parametrize(("margin", "action", "rounds"), [(0.2, 1, 2), (0.3, 0, 1)])
+def test_an_action_must_be_better_by_the_margin(algorithm, margin, action, rounds):
+    env = td.MDP([[0, 0]], reward=[[1, 1.25]], terminated=True, max_steps=1)
+    result = td.policy_iteration(
+        env, [0], algorithm=algorithm, alpha=1, epsilon=1, episodes=50, margin=margin
+    )
+    assert result.policy.argmax("action") == action
+    assert result.rounds == rounds
+
+
+def test_a_run_has_not_converged_before_it_has_tried_the_alternative():
+    env = td.MDP([[0, 0]], reward=[[1, 2]], terminated=True, max_steps=1)
+    result = td.policy_iteration(env, [0], algorithm="sarsa", alpha=1, episodes=10, seeds=50)
+    assert result.converged.all()
+    assert (result.policy.argmax("action") == 1).all()
+
+
+def test_each_round_has_episodes_of_its_own():
+    """With α = 1 a value is the latest of its noisy rewards, and ε = 1 acts alike in any round."""
+    env = td.MDP([[0, 0]], reward=0, reward_sd=1, terminated=True, max_steps=1)
+    settings = {"algorithm": "sarsa", "alpha": 1, "epsilon": 1, "episodes": 50, "seeds": 400}
+    first, second = (td.policy_iteration(env, max_rounds=n, **settings).q for n in (1, 2))
+    assert abs(xr.corr(first, second)) < 4 / np.sqrt(first.size)

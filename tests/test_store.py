@@ -116,6 +116,7 @@ def test_other_outputs_schedules_and_interleaved_kinds(tmp_path):
     settings = {
         "alpha": td.schedules.linear(1, 0.1, 10),
         "gamma": [0.9, 1],
+        "trace_decay": 0.5,
         "trace": ["accumulating", "replacing"],
         "record": ["regret", "q"],
         "seeds": 6,

@@ -295,11 +295,13 @@ def require_env(env: object) -> MDP:
     return env
 
 
-def reach(env: MDP, allowed: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], bool]:
+def reach(
+    env: MDP, allowed: NDArray[np.bool_], start: NDArray[Any] | None = None
+) -> tuple[NDArray[np.bool_], bool]:
     """Where episodes that take only `allowed` actions can act, and whether one can terminate."""
     from ..kernels.reachable import mark_reachable
 
-    seen = env.start > 0
+    seen = (env.start if start is None else start) > 0
     starts = np.flatnonzero(seen)
     queue = np.empty(env.n_states, np.int32)
     queue[: len(starts)] = starts

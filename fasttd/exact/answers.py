@@ -10,6 +10,8 @@ from .. import checks
 from ..environment.mdp import MDP
 from ..kernels.exact.model import Floats, Indices, Model
 from ..policies import as_probabilities, is_labelled, shares
+from ..selection_index import selectable
+from ..tables import by_label
 from .chain import Chain, batch_size
 from .exploring import exploring
 from .horizon import backward_induction, values_within
@@ -198,7 +200,8 @@ def _batch_labels(env: MDP, policy: object, n_dims: int) -> tuple[tuple[Any, ...
     if not is_labelled(policy):
         dims = ["policy"] if n_dims == 1 else [f"policy_{i}" for i in range(n_dims)]
         return tuple(dims), env.coords
-    batch = tuple(dim for dim in policy.dims if dim not in _TABLE)[:n_dims]
+    policy = by_label(env, "policy", policy)
+    batch = policy.dims[:n_dims]
     own = [name for name, values in policy.coords.items() if {*values.dims} - {*batch}]
     return batch, policy.drop_vars([*own, *_TABLE], errors="ignore").coords.assign(env.coords)
 
@@ -209,4 +212,4 @@ def _labelled(
     with np.errstate(invalid="ignore"):  # +inf and -inf together are undefined.
         start_value = (v * env.start).sum(axis=-1, where=env.start > 0)
     variables = {"v": ((*dims, "state"), v), "q": ((*dims, *_TABLE), q), **more}
-    return xr.Dataset({**variables, "start_value": (dims, start_value)}, coords)
+    return selectable(xr.Dataset({**variables, "start_value": (dims, start_value)}, coords))

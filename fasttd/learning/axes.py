@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..selection_index import as_text
+
 Reader = Callable[[str, Any], Any]
 """Checks one value of the named setting, and gives its normal form."""
 
@@ -22,10 +24,6 @@ class Axis(NamedTuple):
         if all(isinstance(value, int | float) for value in self.values):
             return self.values
         return [*map(as_text, self.values)]
-
-
-def as_text(value: object) -> str:
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def read_axis(name: str, given: Any, read: Reader) -> Axis:

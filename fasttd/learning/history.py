@@ -10,7 +10,9 @@ from ..environment.mdp import MDP
 from ..kernels.episodes import learner
 from ..kernels.history import RECORD
 from .batch import Runner
-from .sweep import plan_control
+from .sweep import DEFAULTS, plan_control
+
+_FOR_CURVES = {"record", "window"}
 
 
 def history(env: MDP, seed: int = 0, **settings: Any) -> pd.DataFrame:
@@ -25,7 +27,9 @@ def history(env: MDP, seed: int = 0, **settings: Any) -> pd.DataFrame:
     2
     """
     seeds = np.array([checks.whole("seed", seed, 0, 2**63 - 1)])
-    plan = plan_control(env, **settings | {"record": (), "window": None})
+    for name in settings.keys() & _FOR_CURVES:
+        raise TypeError(f"history gives every step and no curve, so it takes no {name}")
+    plan = plan_control(env, {"seed", *DEFAULTS} - _FOR_CURVES, **settings, record=())
     if plan.grid.size > 1:
         name = next(name for name in plan.grid.dims if len(plan.grid[name]) > 1)
         raise ValueError(

@@ -103,7 +103,7 @@ class Jobs:
             from .networks import architecture_of, arguments_of
 
             variant = variant._replace(network=architecture_of(network), may_diverge=True)
-            arguments |= arguments_of(network, self.plan.experiment)
+            arguments |= arguments_of(self.plan.env, network, self.plan.experiment)
         return Job(variant, arguments, cells, algorithm)
 
     def _variant(self, example: dict[str, Any]) -> Variant:

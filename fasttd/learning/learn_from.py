@@ -63,7 +63,7 @@ def learn_from(
     rows = read_log(log, columns, None if env is None else require_env(env))
     n_updates = passes * len(rows.states)
     settings |= {"algorithm": algorithm, "alpha": alpha, "gamma": gamma}
-    plan = plan_control(rows.env, steps=n_updates, window=n_updates, record="q", **settings)
+    plan = plan_control(rows.env, (), steps=n_updates, window=n_updates, record="q", **settings)
     for rule in plan.grid["algorithm"]:
         if not isinstance(rule, UserRule):
             checks.choice("algorithm", rule, RULES)

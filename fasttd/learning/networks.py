@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..environment.mdp import MDP
 from ..kernels.job import Architecture
 from ..kernels.network.products import padded
 from ..kernels.slots import aligned_zeros
 from ..network import Network
+from ..policies import is_labelled
 from ..schedules import Schedule
-from .axes import Grid
+from ..tables import by_label
 from .combinations import spelled, uses
 from .experiment import Experiment
 
@@ -30,20 +32,18 @@ def read_network(name: str, value: object) -> Network:
     return value
 
 
-def refuse_misfits(env: MDP, grid: Grid, experiment: Experiment, cell: Mapping[str, Any]) -> None:
+def refuse_misfits(env: MDP, experiment: Experiment, cell: Mapping[str, Any]) -> None:
     """Check the network of `cell`, which stands for all cells of its kind."""
     network: Network = cell["network"]
 
     def clash(setting: str, reason: str) -> ValueError:
         return ValueError(f"{setting} does not combine with network={network}: {reason}")
 
-    if network.features is not None and (rows := np.shape(network.features)[0]) != env.n_states:
-        raise ValueError(f"features must have a row for each of {env.n_states} states, not {rows}")
+    if network.features is not None:
+        _features_on(env, network)
     for feature, reason in _UNSUPPORTED.items():
         if uses(cell, feature):
             raise clash(spelled(cell, feature), reason)
-    for initial in (value for value in grid["initial_q"] if value != 0):
-        raise clash(f"initial_q={initial!r}", "its values come from weights drawn from the seed")
     if isinstance(cell["alpha"], Schedule) and cell["alpha"].clock == "visit":
         raise clash(f"alpha={cell['alpha']}", "an update moves the values of many pairs at once")
     if uses(cell, "next_action") and network.replays:
@@ -78,18 +78,27 @@ def architecture_of(network: Network) -> Architecture:
     )
 
 
-def arguments_of(network: Network, experiment: Experiment) -> dict[str, Any]:
+def arguments_of(env: MDP, network: Network, experiment: Experiment) -> dict[str, Any]:
     """The network's arguments of `Job`."""
     longest = 1 if experiment.unit == "step" else experiment.max_steps or np.inf
     arguments: dict[str, Any] = {
-        "batch": network.batch,
-        "replay": min(network.replay or network.batch, experiment.budget * longest),
+        "batch": network.batch or 1,
+        "replay": min(network.replay or network.batch or 1, experiment.budget * longest),
         "target_every": network.target_every or 0,
         "episodes_per_update": network.episodes_per_update or 0,
         "weights_per_row": experiment.n_weights,
     }
     if network.features is not None:
-        n_states, n_features = np.shape(network.features)
+        n_states, n_features = (features := _features_on(env, network)).shape
         rows = arguments["features"] = aligned_zeros(n_states, padded(n_features) // 2).view(float)
-        rows.view(np.float32)[:, :n_features] = network.features
+        rows.view(np.float32)[:, :n_features] = features
     return arguments
+
+
+def _features_on(env: MDP, network: Network) -> NDArray[np.float32]:
+    """A row for each state of `env`, in its order."""
+    if is_labelled(network.features):
+        return by_label(env, "features", network.features).fillna(0).to_numpy().T
+    if (rows := len(features := np.asarray(network.features))) != env.n_states:
+        raise ValueError(f"features must have a row for each of {env.n_states} states, not {rows}")
+    return features

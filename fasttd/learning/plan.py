@@ -46,15 +46,8 @@ class Plan:
             if example.get("network"):
                 from .networks import refuse_misfits
 
-                refuse_misfits(self.env, self.grid, self.experiment, example)
+                refuse_misfits(self.env, self.experiment, example)
         self._refuse_endless_policy()
-        algorithms = self.grid["algorithm"]
-        averages = any(isinstance(a, UserRule) or a == "expected_sarsa" for a in algorithms)
-        if self.target_policy is not None and not averages:
-            raise ValueError(
-                f"target_policy does not combine with algorithm={algorithms[0]!r}: only "
-                "expected_sarsa and rules of your own average over a policy"
-            )
 
     def _refuse_endless_policy(self) -> None:
         policy, experiment = self.behaviour_policy, self.experiment

@@ -1,16 +1,17 @@
 """Generalised policy iteration: evaluate by temporal differences, then improve greedily."""
 
+import inspect
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
-from ..environment.mdp import MDP, require_env
+from ..environment.mdp import MDP, reach, require_env
 from ..exact.model import action_values, model_of
 from ..policies import shares
 from ..schedules import Schedule
@@ -23,6 +24,7 @@ from .predict import PREDICTION_READERS
 from .result import label
 from .settings import Table, read_grid, read_policy, read_seeds
 from .sweep import Swept
+from .unused import refuse_unknown
 
 _ALGORITHMS = ("td", "sarsa", "expected_sarsa", "monte_carlo")
 
@@ -43,6 +45,7 @@ def policy_iteration(
     margin: float = 0.0,
     seeds: int | Sequence[int] | NDArray[np.integer] = 1,
     threads: int | None = None,
+    **unknown: NoReturn,
 ) -> xr.Dataset:
     """Improve `policy`, by default the uniform one, until a round leaves it as it was.
 
@@ -50,6 +53,8 @@ def policy_iteration(
     then acts greedily on `q`. "td" learns V and looks one step ahead through the model; "sarsa",
     "expected_sarsa" and "monte_carlo" learn Q without one. A state keeps its actions unless another
     is better by more than `margin`, which can be set above the noise where actions are nearly tied.
+    Best actions that tie at their initial value share the state, and a run goes on while it reaches
+    a state with an action whose value still awaits evidence.
 
     Each run gives its `policy`, the last `q`, its number of `rounds`, and whether it `converged`
     within `max_rounds` or `diverged`.
@@ -59,6 +64,7 @@ def policy_iteration(
     >>> bool(result.converged.all())
     True
     """
+    refuse_unknown(unknown, inspect.getfullargspec(policy_iteration).kwonlyargs)
     settings = {"algorithm": algorithm, "alpha": alpha, "epsilon": epsilon, "gamma": gamma}
     settings |= {"n_step": n_step, "trace_decay": trace_decay}
     readers = dict(PREDICTION_READERS)
@@ -99,6 +105,8 @@ def _iterate(
     q, rounds = np.zeros(policy.shape), np.zeros(len(seeds), np.int64)
     values = np.zeros(policy.shape[:2] if learned == "v" else policy.shape)
     diverged, active = np.zeros(len(seeds), bool), np.arange(len(seeds))
+    initial = _look_ahead(env, settings["gamma"], values[:1])[0] if learned == "v" else 0.0
+    lacks_evidence = _EvidenceCheck(env, settings["gamma"], settings["epsilon"], initial)
     experiment = replace(plan.experiment, record=(learned,))
     for number in range(max_rounds):
         fixed = settings | {"trace": "accumulating", f"initial_{learned}": Table(values[active])}
@@ -112,10 +120,13 @@ def _iterate(
             else values[active]
         )
         rounds[active] += 1
-        improved = _improved(policy[active], q[active], margin)
-        changed = (improved != policy[active]).any((1, 2))
+        untried = (q[active] == initial) & env.legal
+        improved = _improved(policy[active], q[active], margin, untried)
+        unsettled = (improved != policy[active]).any((1, 2))
+        for run in np.flatnonzero(~unsettled & untried.any((1, 2))):
+            unsettled[run] = lacks_evidence(improved[run], untried[run])
         policy[active] = improved
-        if not (active := active[changed]).size:
+        if not (active := active[unsettled]).size:
             break
     converged = ~diverged
     converged[active] = False
@@ -136,8 +147,36 @@ def _look_ahead(env: MDP, gamma: float, v: NDArray[np.float64]) -> NDArray[np.fl
     return np.where(env.legal, q.reshape(-1, *env.legal.shape), np.nan)
 
 
-def _improved(policy: NDArray[Any], q: NDArray[Any], margin: float) -> NDArray[np.float64]:
-    """Turn greedy in each state where some action in use is beaten by more than `margin`."""
+def _improved(
+    policy: NDArray[Any], q: NDArray[Any], margin: float, untried: NDArray[np.bool_]
+) -> NDArray[np.float64]:
+    """Turn greedy in each state where some action in use is beaten by more than `margin`.
+
+    Nothing favours one `untried` action over another, so where such are best, all are taken.
+    """
     best = np.fmax.reduce(q, axis=-1, keepdims=True)
     beaten = ((policy > 0) & (q < best - margin)).any(-1, keepdims=True)
-    return np.where(beaten, shares(q == best), policy)
+    blind = ((untried & (q == best)) | (policy == 0)).all(-1, keepdims=True)
+    return np.where(beaten | blind, shares(q == best), policy)
+
+
+class _EvidenceCheck:
+    """Tells a value that awaits evidence from one that is rightly still its initial value."""
+
+    def __init__(self, env: MDP, gamma: float, epsilon: float, initial: NDArray[Any] | float):
+        self._env, self._gamma, self._explores = env, gamma, epsilon > 0
+        rewards = _look_ahead(env, gamma, np.zeros((1, env.n_states)))[0]
+        self._pays, self._misjudged = env.legal & (rewards != 0), env.legal & (rewards != initial)
+
+    def __call__(self, policy: NDArray[np.float64], untried: NDArray[np.bool_]) -> bool:
+        """Whether more episodes could move an `untried` value in a state that `policy` reaches."""
+        env, outcomes = self._env, self._env.outcomes
+        taken = env.legal if self._explores else policy > 0
+        untried = untried & taken & reach(env, policy > 0)[0][:, None]
+        if (untried & self._misjudged).any():
+            return True
+        if not (self._gamma and untried.any()):
+            return False
+        onward = np.repeat(untried.ravel(), np.diff(outcomes.offsets)) & ~outcomes.terminated
+        next_states = np.bincount(outcomes.next_state[onward], minlength=env.n_states) > 0
+        return bool((self._pays & taken)[reach(env, taken, next_states)[0]].any())

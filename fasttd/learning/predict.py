@@ -1,10 +1,11 @@
 """Learn the state values of a given policy."""
 
+import inspect
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 import xarray as xr
@@ -19,6 +20,7 @@ from .experiment import PREDICTION_RECORDS, Experiment
 from .plan import Plan
 from .settings import READERS, read_grid, read_policy
 from .sweep import Swept, carry_out
+from .unused import refuse_unknown, refuse_unused, with_defaults
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -39,10 +41,10 @@ def predict(
     epsilon: Swept[float] = 0.0,
     gamma: Swept[float] | None = None,
     initial_v: Swept[float | Distribution] | ArrayLike = 0.0,
-    update: Swept[str] = "step",
+    update: Swept[str] | None = None,
     n_step: Swept[int] = 1,
-    trace_decay: Swept[float] = 0.0,
-    trace: Swept[str] = "accumulating",
+    trace_decay: Swept[float] | None = None,
+    trace: Swept[str] | None = None,
     episodes: int,
     max_steps: int | None = None,
     seeds: int | Sequence[int] | NDArray[np.integer] = 1,
@@ -52,12 +54,13 @@ def predict(
     progress: bool | None = True,
     store: str | PathLike[str] | None = None,
     executor: "Executor | Client | None" = None,
+    **unknown: NoReturn,
 ) -> xr.Dataset:
     """Learn the values of `policy`, or of its ε-soft version, by "td" or "monte_carlo".
 
-    The settings and options mean what they do in `sweep`. An `initial_v` with one number for each
-    state is a table. `rms_error` is the distance from the exact values after each episode, over
-    the states that the policy can reach; `record` also takes "returns" and "lengths".
+    The settings and options mean what they do in `sweep`. A table for `initial_v` is a Series, or
+    a DataArray along "state". `rms_error` is the distance from the exact values after each episode,
+    over the states that the policy can reach; `record` also takes "returns" and "lengths".
 
     >>> import fasttd as td
     >>> env = td.envs.random_walk()
@@ -65,6 +68,7 @@ def predict(
     >>> dict(result.rms_error.sizes)
     {'alpha': 2, 'seed': 20, 'episode': 100}
     """
+    refuse_unknown(unknown, inspect.getfullargspec(predict).kwonlyargs)
     settings: dict[str, Any] = {
         "algorithm": algorithm,
         "alpha": alpha,
@@ -76,7 +80,8 @@ def predict(
         "trace_decay": trace_decay,
         "trace": trace,
     }
-    grid = read_grid(require_env(env), settings, {}, PREDICTION_READERS)
+    grid = read_grid(require_env(env), with_defaults(settings), {}, PREDICTION_READERS)
+    refuse_unused(grid, settings)
     experiment = Experiment.read(
         env,
         episodes=episodes,

@@ -9,15 +9,13 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from .. import checks
+from ..selection_index import selectable
 from ..version import __version__
 from .experiment import Output
 from .plan import Plan
-from .rounding_index import RoundingIndex
 
 FORMAT_VERSION = 1
 """Of a stored result's variables and attributes."""
-
-_MAY_BE_TEXT = ("alpha", "epsilon", "temperature", "initial_q", "initial_v", "network")
 
 
 def refuse_if_too_large(plan: Plan, n_seeds: int) -> None:
@@ -47,6 +45,8 @@ def label(
     coords = {
         name: axis.labels if axis.swept else axis.labels[0] for name, axis in grid.axes.items()
     }
+    if "network" in coords and any(grid["network"]):
+        del coords["initial_q"]  # A network starts from its weights.
     coords |= {"window": experiment.window, "seed": seeds}
     if experiment.unit in used:
         coords[experiment.unit] = (
@@ -60,17 +60,7 @@ def label(
         "settings": json.dumps(plan.describe()),
         "environment": plan.env.digest,
     }
-    return with_rounding(xr.Dataset(variables, coords, attrs))
-
-
-def with_rounding(result: xr.Dataset) -> xr.Dataset:
-    """Let `sel` round along every axis of floats, and take schedules and the like as they are."""
-    settings = {
-        name: RoundingIndex(index, dtype=float if index.dtype == float else object)
-        for name, index in result.indexes.items()
-        if (index.dtype == float and name not in ("state", "action")) or name in _MAY_BE_TEXT
-    }
-    return result.assign_coords(settings) if settings else result
+    return selectable(xr.Dataset(variables, coords, attrs))
 
 
 def _variable(dims: tuple[str, ...], array: Any) -> xr.Variable:

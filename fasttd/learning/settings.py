@@ -1,9 +1,8 @@
 """Check the settings of a learning call, and lay them out as a grid."""
 
-import difflib
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
 
@@ -14,9 +13,11 @@ from .. import checks
 from ..distributions import Distribution
 from ..environment.mdp import MDP
 from ..kernels.targets import RULES
-from ..policies import as_probabilities, in_order, is_labelled
+from ..policies import as_probabilities
 from ..schedules import Schedule
 from .axes import Axis, Grid, Reader, read_axis
+from .initial import read_initial_table
+from .unused import refuse_unknown
 from .user_rule import UserRule
 
 ALGORITHMS = (*RULES, "double_q", "monte_carlo")
@@ -86,8 +87,12 @@ def read_grid(
     given: Mapping[str, Any],
     parameters: Mapping[str, Any],
     readers: Mapping[str, Reader] = READERS,
+    arguments: Collection[str] = (),
 ) -> Grid:
-    """`given` holds settings of READERS, and `parameters` those of users' rules."""
+    """`given` holds settings of READERS, and `parameters` those of users' rules.
+
+    `arguments` are all that the call takes, of which one may be suggested for an unknown name.
+    """
     given = {**given, "gamma": env.gamma if given["gamma"] is None else given["gamma"]}
     if "network" in given and all(read_axis("network", given["network"], _network).values):
         readers = {**readers, "alpha": partial(_rate, high=math.inf)}  # a learning rate
@@ -96,7 +101,7 @@ def read_grid(
         for name, read in readers.items()
         if name in given
     }
-    return Grid(axes | _rule_parameters(axes["algorithm"].values, parameters))
+    return Grid(axes | _rule_parameters(axes["algorithm"].values, parameters, arguments))
 
 
 def read_policy(env: MDP, name: str, policy: object) -> Table:
@@ -130,35 +135,13 @@ def read_seeds(seeds: Any) -> NDArray[np.int64]:
 
 
 def _initial_table(env: MDP, name: str, given: Any) -> Axis | None:
-    """The setting as a table, if it is `initial_q` or `initial_v` and has the look of one."""
-    if name == "initial_q":
-        dims, used = ["state", "action"], env.legal
-        is_table = _is_nested(given)
-    elif name == "initial_v":
-        dims, used = ["state"], np.asarray(env.legal.any(1))
-        is_table = _is_nested(given) or (
-            np.shape(given) == used.shape and np.asarray(given).dtype != object
-        )
-    else:
-        return None
-    if not is_table:
-        return None
-    if is_labelled(given) and set(given.dims) == set(dims):
-        given = in_order(env, given.transpose(*dims))
-    table = checks.numbers(name, given)
-    if table.shape != used.shape:
-        raise ValueError(f"a table for {name} must have shape {used.shape}, not {table.shape}")
-    checks.refuse(~np.isfinite(table) & used, name, table, dims, "it must be finite")
-    return Axis([Table(np.where(used, table, 0).astype(float))], swept=False)
+    table = read_initial_table(env, name, given) if name in ("initial_q", "initial_v") else None
+    return None if table is None else Axis([Table(table)], swept=False)
 
 
-def _is_nested(given: Any) -> bool:
-    if isinstance(given, list | tuple):
-        return any(isinstance(item, list | tuple) or np.ndim(item) for item in given)
-    return bool(getattr(given, "ndim", 0) > 1)
-
-
-def _rule_parameters(algorithms: list[Any], given: Mapping[str, Any]) -> dict[str, Axis]:
+def _rule_parameters(
+    algorithms: list[Any], given: Mapping[str, Any], arguments: Collection[str]
+) -> dict[str, Axis]:
     defaults: dict[str, Any] = {}
     for rule in (algorithm for algorithm in algorithms if isinstance(algorithm, UserRule)):
         for name, default in rule.parameters.items():
@@ -169,23 +152,17 @@ def _rule_parameters(algorithms: list[Any], given: Mapping[str, Any]) -> dict[st
             if name not in given and (default is None or defaults.get(name, default) != default):
                 raise TypeError(f"{rule} has a parameter {name}; give it a value with {name}=")
             defaults[name] = default
-    for name in given.keys() - defaults.keys():
-        near = difflib.get_close_matches(name, [*_ARGUMENTS, *defaults], n=1)
-        hint = f"; did you mean {near[0]}?" if near and near != [name] else ""
-        raise TypeError(f"this call has no setting or option called {name}{hint}")
+    refuse_unknown(given.keys() - defaults.keys(), [*arguments, *defaults])
     return {
         name: read_axis(name, given.get(name, default), _number)
         for name, default in defaults.items()
     }
 
 
-_ARGUMENTS = [
+RESERVED = {
     *READERS,
     *("episodes", "steps", "seeds", "max_steps", "record", "window", "threads", "progress"),
     *("target_policy", "behaviour_policy", "store", "executor"),
-]
-RESERVED = {
-    *_ARGUMENTS,
     *("env", "seed", "episode", "step", "state", "action", "returns", "lengths", "rewards", "q"),
     *("regret", "never_ends", "q_error", "visits", "truncations", "total_steps", "diverged"),
     *("finished", "weights", "weight_index", "measure", "confidence", "mean", "win_rate"),

@@ -1,6 +1,6 @@
 """The main call: learn with every combination of settings and every seed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Executor
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
@@ -21,6 +21,7 @@ from .plan import Plan
 from .result import label, refuse_if_too_large
 from .settings import READERS, Table, read_grid, read_policy, read_seeds
 from .threads import Progress
+from .unused import refuse_unused, with_defaults
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -40,11 +41,11 @@ def sweep(
     epsilon: Swept[float | Schedule] | None = None,
     temperature: Swept[float | Schedule] | None = None,
     gamma: Swept[float] | None = None,
-    initial_q: Swept[float | Distribution] | ArrayLike = 0.0,
-    update: Swept[str] = "step",
+    initial_q: Swept[float | Distribution] | ArrayLike | None = None,
+    update: Swept[str] | None = None,
     n_step: Swept[int] = 1,
-    trace_decay: Swept[float] = 0.0,
-    trace: Swept[str] = "accumulating",
+    trace_decay: Swept[float] | None = None,
+    trace: Swept[str] | None = None,
     planning_steps: Swept[int] = 0,
     network: "Swept[Network | None]" = None,
     target_policy: ArrayLike | Literal["greedy"] | None = None,
@@ -78,11 +79,11 @@ def sweep(
     gamma
         The discount; by default the environment's.
     initial_q
-        A number, a (state, action) table, or one of `fasttd.distributions`.
+        A number, by default 0, a (state, action) table, or one of `fasttd.distributions`.
     update
-        "step", or "episode" to play each episode with Q frozen and then learn it.
+        "step" by default, or "episode" to play each episode with Q frozen and then learn it.
     n_step, trace_decay, trace, planning_steps
-        n-step returns; λ, with "accumulating" or "replacing" traces; Dyna planning.
+        n-step returns; λ, with "accumulating" (the default) or "replacing" traces; Dyna planning.
     network
         A `fasttd.Network` in place of the table. `alpha` is then its learning rate.
 
@@ -117,6 +118,7 @@ def sweep(
     """
     plan = plan_control(
         env,
+        sweep.__kwdefaults__ or (),
         algorithm=algorithm,
         alpha=alpha,
         epsilon=epsilon,
@@ -141,10 +143,13 @@ def sweep(
     return carry_out(plan, seeds, threads, progress, store, executor)
 
 
-def plan_control(env: MDP, **given: Any) -> Plan:
-    """Check the arguments of `sweep` that decide what the runs do. Its defaults apply."""
+def plan_control(env: MDP, arguments: Collection[str] = (), /, **chosen: Any) -> Plan:
+    """Check the arguments of `sweep` that decide what the runs do. Its defaults apply.
+
+    `arguments` are the names that the caller takes.
+    """
     require_env(env)
-    given = _DEFAULTS | given
+    given = with_defaults(DEFAULTS | chosen)
     limits = {
         name: given.pop(name) for name in ("episodes", "steps", "max_steps", "window", "record")
     }
@@ -160,8 +165,9 @@ def plan_control(env: MDP, **given: Any) -> Plan:
     elif given.pop("epsilon") is not None or behaviour is not None:
         other = "epsilon" if behaviour is None else "behaviour_policy"
         raise ValueError(f"temperature does not combine with {other}: each chooses how to act")
-    settings = {name: given.pop(name) for name in _DEFAULTS if name in given}
-    grid = read_grid(env, settings, parameters=given)
+    settings = {name: given.pop(name) for name in DEFAULTS if name in given}
+    grid = read_grid(env, settings, given, arguments=arguments)
+    refuse_unused(grid, chosen)
     networks = filter(None, grid["network"] if "network" in settings else [])
     n_weights = max((network.n_weights(env) for network in networks), default=0)
     return Plan(
@@ -214,7 +220,7 @@ def _target_policy(env: MDP, policy: object) -> Table | Literal["greedy"] | None
     return None if policy is None else read_policy(env, "target_policy", policy)
 
 
-_DEFAULTS = {
+DEFAULTS = {
     name: default
     for name, default in (sweep.__kwdefaults__ or {}).items()
     if name not in ("seeds", "threads", "progress", "store", "executor")

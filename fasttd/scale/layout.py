@@ -11,7 +11,7 @@ import zarr
 from numpy.typing import NDArray
 from zarr.codecs import BloscCodec, Crc32cCodec
 
-from ..learning.result import with_rounding
+from ..selection_index import selectable
 from .folder import FINISHED, METADATA, Folder
 from .streams import STREAMS_VERSION
 from .tiles import Tiling, even_part
@@ -111,7 +111,7 @@ def as_dataset(group: zarr.Group) -> xr.Dataset:
         for name in names(group, "coordinates")
     }
     attributes = {key: value for key, value in group.attrs.items() if key not in _OWN_ATTRIBUTES}
-    return with_rounding(xr.Dataset(variables, coords, attributes))
+    return selectable(xr.Dataset(variables, coords, attributes))
 
 
 def _dims(stored: Any) -> tuple[str, ...]:

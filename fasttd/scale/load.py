@@ -10,7 +10,8 @@ import numpy as np
 import xarray as xr
 
 from .. import checks
-from ..learning.result import FORMAT_VERSION, with_rounding
+from ..learning.result import FORMAT_VERSION
+from ..selection_index import selectable
 
 _READ_AT_ONCE_BYTES = 2**28
 
@@ -75,4 +76,4 @@ def _read_netcdf(path: Path) -> xr.Dataset:
     plain = {
         key: value.item() for key, value in result.attrs.items() if isinstance(value, np.generic)
     }
-    return with_rounding(result.assign_attrs(plain))
+    return selectable(result.assign_attrs(plain))
