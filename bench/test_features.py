@@ -75,8 +75,11 @@ def test_traces(race, n_states):
 
 @pytest.mark.benchmark(group="learn_from, ten million rows")
 @pytest.mark.parametrize("algorithm", ["q_learning", "sarsa", "expected_sarsa"])
-def test_learn_from(benchmark, algorithm):
-    log = td.history(random_mdp(500, 6, 3), steps=10**7)
+@pytest.mark.parametrize("order", ["in turn", "interleaved"])
+def test_learn_from(benchmark, order, algorithm):
+    log = td.history(random_mdp(500, 6, 3), steps=10**7, max_steps=100)
+    if order == "interleaved":  # As 20 copies of a vector environment log them.
+        log = log.drop(columns="next_action").take(np.arange(10**7).reshape(20, -1).T.ravel())
     result = benchmark.pedantic(
         td.learn_from, (log,), {"algorithm": algorithm, "gamma": 0.95, "progress": False}, rounds=3
     )

@@ -25,7 +25,7 @@ def find(known: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.int64]:
     [0, 1, 2, -1]
     """
     places = _index(known).get_indexer(_index(labels)).astype(np.int64)
-    if known.dtype.kind in "iu" and labels.dtype.kind in "iu":
+    if not len(known) or {known.dtype.kind, labels.dtype.kind} <= {"i", "u"}:
         return places
 
     def look_up(lost: NDArray[np.bool_], among: NDArray[np.bool_], key: Callable[..., Any]) -> None:
@@ -66,6 +66,8 @@ def flat(labels: Iterable[object]) -> NDArray[Any]:
 def spelling(label: object) -> str:
     """As text, without spaces around it or the ".0" that pandas adds to a column with a gap."""
     text = (label.decode(errors="replace") if isinstance(label, bytes) else str(label)).strip()
+    if text.startswith("("):
+        return text.replace(", ", ",")
     return text[:-2] if text.endswith(".0") and _WHOLE_FLOAT.fullmatch(text) else text
 
 

@@ -15,7 +15,7 @@ from .workspace import Workspace
 
 
 class Flag(IntFlag):
-    CONTINUES = 1  # the episode of the row before
+    CONTINUES = 1  # from the state that the last row of its episode led to
     TERMINATED = 2
     UNUSABLE = 4  # since nothing is known of the next state
 
@@ -24,11 +24,13 @@ class LogJob(Job):
     """The log is gone through in order, again and again, until `budget` rows have been read."""
 
     n_rows: Lanes
+    n_episodes: Lanes
     log_states: Ints
     log_actions: Ints
     log_rewards: Floats
     log_next_states: Ints
     log_next_actions: Ints  # -1 where it is not known
+    log_episodes: Ints  # numbered as they begin; several may be under way at once
     log_flags: Ints
 
 
@@ -57,11 +59,13 @@ class Replay:
         with repeat(space.has_work):
             space.refill(vacant)
             row, left = Variable(0), Variable(job.budget)
+            episode, earlier_passes = Variable(0), Variable(0)
             with repeat(lambda: (left.value > 0) & space.has_work()):
-                self._learn(row.value, first=left.value == job.budget)
+                self._enter(episode, earlier_passes.value + job.log_episodes[row.value])
+                self._learn(row.value)
                 row.value, left.value = row.value + 1, left.value - 1
                 with when(row.value == job.n_rows, likely=False):
-                    row.value = 0
+                    row.value, earlier_passes.value = 0, earlier_passes.value + job.n_episodes
                 job.status[Status.PROGRESS.value] = progress.value = (
                     progress.value + space.n_live.value
                 )
@@ -69,15 +73,19 @@ class Replay:
                 self._end_run(space.lane(position))
             vacant.value = space.live_bits()
 
-    def _learn(self, row: Lanes, first: Lanes) -> None:
+    def _enter(self, episode: Variable, number: Lanes) -> None:
+        with when(episode.value != number):
+            episode.value = number
+            for position in loop(self._space.n_live.value):
+                self._space.start_episode(self._space.lane(position), number)
+
+    def _learn(self, row: Lanes) -> None:
         space, job = self._space, self._job
         state, next_state = job.log_states[row], job.log_next_states[row]
         continues, terminated, unusable = ((job.log_flags[row] & flag.value) != 0 for flag in Flag)
         with when(~continues):
             for position in loop(space.n_live.value):
-                lane = space.lane(position)
-                space.start_episode(lane, space.episode[lane] + (~first).to(row.dtype))
-                self._exploration.arrive(lane, state)
+                self._exploration.arrive(space.lane(position), state)
         space.tick.value += 1
         next_action = job.log_next_actions[row]
         if self._bootstrap.needs_action:

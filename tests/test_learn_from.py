@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from plain_learner import random_mdp
 
 import fasttd as td
@@ -78,7 +79,9 @@ def test_by_hand_without_an_environment():
         ("a", "wait"): -4.5,
         ("b", "go"): -2,
     }
-    assert result.visits.values.tolist() == [[2, 1], [1, 0], [0, 0]]
+    assert result.visits.values.tolist() == [[[2, 1], [1, 0], [0, 0]], [[1, 1], [1, 0], [0, 0]]]
+    assert result.skipped.values.tolist() == [0, 1]
+    assert result.inferred_ends == 0
 
 
 def test_passes_repeat_the_log():
@@ -97,9 +100,9 @@ def test_the_next_action_is_not_taken_from_another_episode(boundary):
 
 def test_a_step_into_the_unknown_is_not_passed_off_as_learned():
     rows = log(CSV + "b,jump,-9,elsewhere,False\na,go,-1,b,False\n")
-    assert table(td.learn_from(rows, alpha=1, gamma=0.5)) == table(
-        td.learn_from(log(), alpha=1, gamma=0.5)
-    )
+    result = td.learn_from(rows, alpha=1, gamma=0.5, unknown_states="skip")
+    assert table(result) == table(td.learn_from(log(), alpha=1, gamma=0.5))
+    assert (result.skipped, result.visits.sum()) == (1, 5)
 
 
 def test_logs_as_people_save_them():
@@ -107,12 +110,15 @@ def test_logs_as_people_save_them():
     for text in (
         CSV.replace("False", "0").replace("True", "1"),
         CSV.replace("False", " false").replace("True", "TRUE "),
+        CSV.replace(",", " , "),
+        CSV.replace("next_state", "NextState").replace("False", "no").replace("True", "Yes"),
         CSV.replace("end", "").replace("next_state", " Next_State"),
     ):
         assert table(td.learn_from(log(text), gamma=1)) == expected
         assert (
             table(td.learn_from(log(text, dtype=str, keep_default_na=False), gamma=1)) == expected
         )
+    assert table(td.learn_from(log(CSV.replace("a,wait", ",,,,\na,wait")), gamma=1)) == expected
     renamed = log().rename(columns={"state": "s", "terminated": "done"}).astype({"s": "category"})
     assert (
         table(td.learn_from(renamed, gamma=1, columns={"state": "s", "terminated": "done"}))
@@ -142,6 +148,8 @@ def test_any_labels():
         (CSV.replace("-4,a", "-4,"), "next_state is empty at row 2"),
         (CSV.replace("True", "maybe"), "terminated is 'maybe' at row 1"),
         (CSV.replace("True", ""), "terminated is empty at row 1"),
+        (CSV.replace("terminated", "Done"), "columns={'terminated': 'Done'}"),
+        (CSV.replace(",", ";"), "check the separator"),
         (CSV.splitlines()[0], "no rows"),
     ],
     ids=lambda value: value.splitlines()[0][:30],
@@ -162,3 +170,209 @@ def test_a_log_must_fit_its_environment(change, message):
     rows = {"state": [0], "action": 1, "reward": 0, "next_state": 1, "terminated": False}
     with pytest.raises(ValueError, match=message):
         td.learn_from(pd.DataFrame(rows).assign(**change), env=random_mdp(0))
+
+
+def learn(rows, **options):
+    return td.learn_from(rows, **{"alpha": 1, "gamma": 1, "passes": 5} | options)
+
+
+def trap(state, next_state):
+    """From the first state, a step pays 1 and ends, or leads to the second, which costs 100."""
+    return pd.DataFrame(
+        {
+            "state": state,
+            "action": "go",
+            "reward": [1, 0, -100],
+            "next_state": next_state,
+            "terminated": [True, False, True],
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("state", "next_state"),
+    [
+        (["A", "A", "B"], ["A", "B ", "B"]),
+        ([" A", "A\t", "B\N{NO-BREAK SPACE}"], ["A", " B", None]),
+        ([0, 0, 1], ["end", "1", "end"]),
+        ([0, 0, 1], [np.nan, 1.0, np.inf]),
+        ([0, "0", " 1"], [0.5, 1, {"any": "thing"}]),
+        (["0", "0", "1"], [0, 1, -1]),
+        (["0", "0", "1"], ["", "1.0", ""]),
+        ([1, 1, 10], ["won", "010", "lost"]),
+        ([False, False, True], ["end", "TRUE", "end"]),
+        (np.float32([0.1, 0.1, 0.2]), [0.1, 0.2, 0.3]),
+        (pd.Categorical([0, 0, 1]), pd.array([None, 1, None], "Int64")),
+        ([b"A", b"A", b"B"], ["A", "B", "B"]),
+        ([(0, 0), (0, 0), (0, 1)], ["", "(0,1)", ""]),
+        (["(0, 0)", "(0,0)", "(0, 1)"], [None, np.array([0, 1]), {1}]),
+        ([[0, 0], [0, 0], [0, 1]], ["", "(np.int64(0), np.True_)", ""]),
+    ],
+    ids=str,
+)
+def test_one_label_is_one_state_however_it_is_written(state, next_state):
+    for rows in trap(state, next_state), trap(state, next_state).iloc[1:]:
+        result = learn(rows)
+        assert list(table(result).values()) == [-100, -100]
+        assert result.skipped == 0
+
+
+def test_a_mark_on_a_terminal_row_leaves_the_labels_and_the_environment_alone():
+    rows = trap([0, 0, 1], ["end", "1", "end"]).assign(action=0, next_action=["-", "0", "-"])
+    for env in None, td.MDP([[1], [1]], reward=0):
+        assert table(learn(rows, env=env, algorithm="sarsa")) == {(0, 0): -100, (1, 0): -100}
+
+
+def test_text_that_looks_like_one_number_stays_two_labels():
+    assert table(learn(trap(["010", "010", "10"], ["", "10", ""]))) == {
+        ("010", "go"): -100,
+        ("10", "go"): -100,
+    }
+
+
+@pytest.mark.parametrize(
+    ("state", "next_state", "message"),
+    [
+        (["010", "010", "10"], [0, 10, 0], "next_state is 10 at row 1; it may be '010' or '10'"),
+        ([0, 0, 2**60 + 1], [np.nan, 2**60 + 1, 0], "at row 1; a float has lost digits"),
+        (["X O ", "X O ", " X O"], ["", " X O", ""], "' X O' at row 2; its spaces seem to be"),
+        ([0, 0, 1], [0, {1}, 0], "next_state is {1} at row 1; it must be a label"),
+    ],
+)
+def test_labels_that_cannot_be_told_apart_are_refused(state, next_state, message):
+    with pytest.raises(ValueError, match=re.escape(message)):
+        learn(trap(state, next_state))
+
+
+@pytest.mark.parametrize("algorithm", RULES)
+@pytest.mark.parametrize(
+    "text", ["a,go,0,b\nb,go,1,won", "0,go,0,1\n1,go,1,won", "0,0,0,1\n1,0,1,"]
+)
+def test_without_the_column_a_state_that_no_row_leaves_is_an_end(text, algorithm):
+    result = learn(log("state,action,reward,next_state\n" + text), algorithm=algorithm, initial_q=9)
+    assert list(table(result).values()) == [1, 1]
+    assert (result.inferred_ends, result.skipped, result.visits.sum()) == (1, 0, 2)
+
+
+def test_a_cut_episode_is_no_evidence_of_an_end():
+    rows = {"state": "a", "action": [0, 1, 2], "reward": 1, "next_state": ["won", "won", "far"]}
+    result = learn(rows | {"truncated": [False, True, True]})
+    assert table(result) == {("a", 0): 1, ("a", 1): 1}
+    assert (result.inferred_ends, result.skipped) == (2, 1)
+
+
+@pytest.mark.parametrize("env", [td.envs.random_walk(), td.envs.cliff_walking()])
+def test_an_environment_knows_its_ends(env):
+    settings = {"initial_q": 3, "alpha": 0.5}
+    history = td.history(env, steps=3000, **settings)
+    result = td.learn_from(history.drop(columns=["terminated", "truncated"]), env=env, **settings)
+    np.testing.assert_array_equal(result.q, td.sweep(env, steps=3000, record="q", **settings).q[0])
+    assert result.inferred_ends == history.terminated.sum() > 0
+
+
+def test_an_end_that_the_environment_leaves_open_is_not_guessed():
+    env = td.MDP([[[0, 0]]], reward=0, probability=0.5, terminated=[[[False, True]]])
+    with pytest.raises(ValueError, match="env can end there or go on"):
+        learn({"state": [0], "action": 0, "reward": 0, "next_state": 0}, env=env)
+
+
+STRAYS = """state,action,reward,next_state,terminated
+hall,go,0,kitchen,False
+hall,run,1,kitchn,False
+kitchen,go,5,garden,False
+hall,go,0,kitchen,False
+"""
+
+
+def test_rows_that_lead_nowhere_are_refused_until_their_meaning_is_given():
+    with pytest.raises(ValueError, match=r"^2 rows .* 'kitchn' at row 1.* is 'kitchen'\. .*'skip'"):
+        learn(log(STRAYS))
+    ended = learn(log(STRAYS), unknown_states="end")
+    assert table(ended) == {("hall", "go"): 5, ("hall", "run"): 1, ("kitchen", "go"): 5}
+    assert (ended.inferred_ends, ended.skipped) == (2, 0)
+    skipped = learn(log(STRAYS).drop(columns="terminated"), unknown_states="skip")
+    assert (skipped.inferred_ends, skipped.skipped, skipped.visits.sum()) == (0, 2, 2)
+
+
+def test_the_last_row_of_an_episode_or_a_log_may_lead_anywhere():
+    rows = log(STRAYS)
+    assert learn(rows.assign(episode=[0, 1, 0, 2])).skipped == 2
+    assert learn(rows.assign(truncated=[0, 1, 1, 0])).skipped == 2
+    assert learn(rows.iloc[[0, 2]]).skipped == 1
+    with pytest.raises(ValueError, match=r"^1 row leads .* 'garden' at row 2"):
+        learn(rows.assign(episode=[0, 1, 0, 0]))
+
+
+def test_with_an_environment_an_unknown_state_has_its_initial_value_unless_told_otherwise():
+    rows = {"state": [2], "action": 0, "reward": 1, "next_state": 3, "terminated": False}
+    for choice, value in {None: 8, "end": 1, "skip": 7}.items():
+        result = learn(rows, env=td.envs.random_walk(), initial_q=7, unknown_states=choice)
+        assert result.q[2, 0] == value
+
+
+def vector_log(env, n_copies):
+    """A step of each copy of `env` in turn, with the episodes numbered as they begin."""
+    runs = [td.history(env, seed, steps=100, max_steps=7) for seed in range(n_copies)]
+    rows = pd.concat(runs, keys=range(n_copies), names=["copy", "step"])
+    rows = rows.sort_index(level="step").reset_index()
+    return rows.assign(episode=rows.groupby(["copy", "episode"], sort=False).ngroup())
+
+
+@pytest.mark.parametrize("label", ["episode", "copy"])
+@pytest.mark.parametrize("by", ["episode", "step"])
+def test_interleaved_episodes_against_a_plain_loop(label, by):
+    env = random_mdp(2)
+    rows = vector_log(env, n_copies=20)
+    cut = rows.truncated | ((rows.step == rows.step.max()) & ~rows.terminated)
+    q, n_episodes = np.where(env.legal, 0, np.nan), rows.episode.nunique()
+    for turn in range(2):
+        for row in rows[~cut].itertuples():
+            t = turn * n_episodes + row.episode if by == "episode" else turn * len(rows) + row.Index
+            ahead = 0 if row.terminated else q[row.next_state, row.next_action]
+            error = row.reward + env.gamma * ahead - q[row.state, row.action]
+            q[row.state, row.action] += error / np.sqrt(t + 1)
+    result = td.learn_from(
+        rows.drop(columns="next_action").assign(episode=rows[label]),
+        env=env,
+        algorithm="sarsa",
+        alpha=polynomial(1, 0.5, by=by),
+        passes=2,
+    )
+    np.testing.assert_allclose(result.q, q)
+    assert result.skipped == cut.sum() > 0
+
+
+@pytest.mark.parametrize(
+    ("episode", "alphas"), [([7, 7, 8], [1, 1, 0.5]), ([7, 8, 7], [1, 0.5, 1 / 3])], ids=str
+)
+def test_a_gap_stays_in_its_episode_and_a_label_may_be_used_again(episode, alphas):
+    rows = {"state": 0, "action": [0, 1, 2], "reward": 1, "next_state": 1, "terminated": False}
+    env = td.MDP([[1, 1, 1]] * 2, reward=0)
+    result = td.learn_from(rows | {"episode": episode}, env=env, alpha=polynomial(1))
+    np.testing.assert_allclose(result.q[0], alphas)
+
+
+def test_interleaving_counts_each_visit_once():
+    """Copies with states of their own learn alike, in whatever order their steps are logged."""
+    rows = vector_log(random_mdp(2), n_copies=3)
+    rows = rows.assign(**{name: rows[name] + 10 * rows["copy"] for name in ("state", "next_state")})
+    settings = {"algorithm": "expected_sarsa", "epsilon": visit_count(0.5), "gamma": 0.9}
+    in_turn = rows.sort_values(["copy", "step"])
+    xr.testing.assert_equal(td.learn_from(rows, **settings), td.learn_from(in_turn, **settings))
+
+
+def test_a_way_to_act_is_given_only_to_a_rule_that_uses_it():
+    env = random_mdp(2)
+    history = td.history(env, episodes=3)
+    for settings in (
+        {"epsilon": 0.2},
+        {"temperature": 1, "algorithm": "sarsa"},
+        {"epsilon": 0.2, "algorithm": "expected_sarsa", "target_policy": "greedy"},
+        {"epsilon": [0.1, 0.2], "env": env},
+    ):
+        with pytest.raises(ValueError, match="has no effect"):
+            learn(history, **settings)
+    assert "epsilon" not in learn(history, env=env, epsilon=0.2).coords
+    assert learn(history, algorithm=RULES, epsilon=0.2).epsilon == 0.2
+    with pytest.raises(TypeError, match="did you mean passes"):
+        learn(history, epochs=2)

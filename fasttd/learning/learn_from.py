@@ -1,7 +1,8 @@
 """Learn from logged transitions."""
 
+import inspect
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -18,11 +19,13 @@ from .layout import read_threads
 from .log import Log, read_log
 from .plan import Plan
 from .result import label, refuse_if_too_large
-from .sweep import Algorithm, Swept, plan_control
+from .sweep import DEFAULTS, Algorithm, Swept, plan_control
 from .threads import Progress
+from .unused import averages
 from .user_rule import UserRule
 
 _NOT_FOR_LOGS = (*NEUTRAL, "trace", "network", "episodes", "steps", "max_steps", "record", "window")
+_WAYS_TO_ACT = ("epsilon", "temperature", "behaviour_policy")
 
 
 def learn_from(
@@ -34,6 +37,7 @@ def learn_from(
     passes: int = 1,
     env: MDP | None = None,
     columns: Mapping[str, Any] | None = None,
+    unknown_states: Literal["end", "skip"] | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: bool = True,
@@ -41,16 +45,19 @@ def learn_from(
 ) -> xr.Dataset:
     """Learn `q` from a table of transitions, in row order, by any one-step rule.
 
-    The log needs `state`, `action`, `reward`, `next_state` and `terminated`, and may have
-    `episode`, `truncated` and `next_action`; `columns` maps any of these names to the log's own.
+    The log needs `state`, `action`, `reward` and `next_state`, and may have `terminated`,
+    `truncated`, `episode` and `next_action`; `columns` maps any of these names to the log's own.
     `settings` are those of `sweep`, such as Expected SARSA's `epsilon`, and `seed` draws a random
     `initial_q`.
 
-    `visits` counts each pair's rows. Without `env`, an action never logged in a state is illegal
-    there, and `q` is NaN wherever nothing was learned. With it, such pairs keep `initial_q`.
+    Without `terminated`, a state that no row leaves ends the episode. With it, only the last row of
+    an episode may lead to such a state unflagged, unless `unknown_states` is "end" or "skip".
 
-    >>> log = {"state": ["a", "b"], "action": "go", "reward": [0, 1], "next_state": ["b", "end"],
-    ...        "terminated": [False, True]}
+    `visits` counts the rows used for each pair, beside the numbers `skipped` and `inferred_ends`.
+    Without `env`, an action never logged in a state is illegal there, and `q` is NaN wherever
+    nothing was learned. With it, such pairs keep `initial_q`.
+
+    >>> log = {"state": ["a", "b"], "action": "go", "reward": [0, 1], "next_state": ["b", "end"]}
     >>> learn_from(log, alpha=1, gamma=0.9, passes=2).q.sel(action="go").to_series().to_dict()
     {'a': 0.9, 'b': 1.0, 'end': nan}
     """
@@ -60,13 +67,17 @@ def learn_from(
         raise TypeError("learn_from needs gamma, or an env to take it from")
     passes = checks.whole("passes", passes, high=10**9)
     seed = checks.whole("seed", seed, 0, 2**63 - 1)
-    rows = read_log(log, columns, None if env is None else require_env(env))
+    if unknown_states is not None:
+        checks.choice("unknown_states", unknown_states, ("end", "skip"))
+    rows = read_log(log, columns, None if env is None else require_env(env), unknown_states)
     n_updates = passes * len(rows.states)
     settings |= {"algorithm": algorithm, "alpha": alpha, "gamma": gamma}
-    plan = plan_control(rows.env, (), steps=n_updates, window=n_updates, record="q", **settings)
+    known = {*inspect.getfullargspec(learn_from).kwonlyargs, *DEFAULTS} - {*_NOT_FOR_LOGS}
+    plan = plan_control(rows.env, known, steps=n_updates, window=n_updates, record="q", **settings)
     for rule in plan.grid["algorithm"]:
         if not isinstance(rule, UserRule):
             checks.choice("algorithm", rule, RULES)
+    unused = _unused_settings(plan, settings, describes_run=env is not None)
 
     refuse_if_too_large(plan, 1)
     seeds, arguments = np.array([seed]), rows.arguments()
@@ -76,19 +87,34 @@ def learn_from(
             range(plan.grid.size), seeds, read_threads(threads), bar.update, arguments
         )
     result = label(plan, seeds, arrays)[["q", "diverged"]].isel(seed=0)
-    result = result.drop_vars(["seed", "window", "trace", *NEUTRAL])
-    result["visits"] = ("state", "action"), rows.tally()
+    result = result.drop_vars(["seed", "window", "trace", *NEUTRAL, *unused])
+    result["visits"] = visits = _visits(plan, rows)
+    result["skipped"] = len(rows.states) - visits.sum(["state", "action"])
+    result["inferred_ends"] = rows.n_inferred_ends
     if env is None:
-        result["q"] = result.q.where(_learned(plan, rows))
+        result["q"] = result.q.where(visits > 0)
     return result
 
 
-def _learned(plan: Plan, rows: Log) -> xr.DataArray:
-    """Whether each algorithm updated each pair."""
+def _unused_settings(plan: Plan, settings: Mapping[str, Any], describes_run: bool) -> set[str]:
+    """The ways to act that must not label the result, as no rule averages over them.
+
+    Giving one is a mistake, unless it is one value among the settings of the run that was logged.
+    """
+    if plan.target_policy is None and any(map(averages, plan.grid["algorithm"])):
+        return set()
+    for name in _WAYS_TO_ACT:
+        if settings.get(name) is not None and (name in plan.grid.dims or not describes_run):
+            raise ValueError(
+                f"{name} has no effect, as the log holds the actions; it is only for a rule that "
+                "averages over the policy that acts, such as expected_sarsa with no target_policy"
+            )
+    return plan.grid.axes.keys() & _WAYS_TO_ACT
+
+
+def _visits(plan: Plan, rows: Log) -> xr.DataArray:
+    """A rule that needs the next action cannot use a row that lacks one."""
     needs = [needs_action(algorithm) for algorithm in plan.grid["algorithm"]]
-    updated = {need: rows.tally(rows.usable(need)) > 0 for need in set(needs)}
-    learned = xr.DataArray(np.array([updated[need] for need in needs]), dims=_DIMS)
-    return learned if "algorithm" in plan.grid.dims else learned[0]
-
-
-_DIMS = ("algorithm", "state", "action")
+    counts = {need: rows.visits(need) for need in set(needs)}
+    visits = xr.DataArray([counts[need] for need in needs], dims=("algorithm", "state", "action"))
+    return visits if "algorithm" in plan.grid.dims else visits[0]

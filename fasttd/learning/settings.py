@@ -167,5 +167,6 @@ RESERVED = {
     *("regret", "never_ends", "q_error", "visits", "truncations", "total_steps", "diverged"),
     *("finished", "weights", "weight_index", "measure", "confidence", "mean", "win_rate"),
     *("held_out", "ci_low", "ci_high", "on_edge", "runs", "failed"),
+    *("passes", "columns", "unknown_states", "skipped", "inferred_ends"),
 }
 """Names that a rule's parameter cannot have, as calls or results already use them."""
