@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from . import envs as envs
     from . import plot as plot
     from . import schedules as schedules
-    from .environment.mdp import MDP as MDP
     from .exact.answers import evaluate as evaluate
     from .exact.answers import solve as solve
     from .learning.history import history as history
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from .learning.policy_iteration import policy_iteration as policy_iteration
     from .learning.predict import predict as predict
     from .learning.sweep import sweep as sweep
+    from .mdp.mdp import MDP as MDP
     from .network import Network as Network
     from .policies import boltzmann as boltzmann
     from .policies import epsilon_greedy as epsilon_greedy
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that a program pays only for the libraries that it needs.
 _HOMES = {
-    "MDP": "environment.mdp",
+    "MDP": "mdp.mdp",
     "evaluate": "exact.answers",
     "solve": "exact.answers",
     "history": "learning.history",

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import checks
-from .environment.draft import check_size
-from .environment.grid import COMPASS, Grid
-from .environment.grid_world import read_grid
-from .environment.mdp import MDP, from_draft
+from .mdp.draft import check_size
+from .mdp.grid import COMPASS, Grid
+from .mdp.grid_world import read_grid
+from .mdp.mdp import MDP, from_draft
 
 __all__ = [
     "cliff_walking",

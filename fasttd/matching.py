@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from .environment.mdp import MDP
+    from .mdp.mdp import MDP
 
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 _NUMPY_SCALAR = re.compile(r"np\.(?:\w+\(([^()]*)\)|(True|False)_)")

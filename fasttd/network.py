@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import checks
-from .environment.mdp import MDP
+from .mdp.mdp import MDP
 from .policies import is_labelled
 
 MAX_LAYERS, MAX_UNITS, MAX_BATCH, MAX_REPLAY = 8, 4096, 10**6, 10**9

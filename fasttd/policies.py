@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
     from xarray import DataArray
 
-    from .environment.mdp import MDP
+    from .mdp.mdp import MDP
     from .tables import Labelled
 
 Floats = NDArray[np.float64]

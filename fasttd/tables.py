@@ -9,8 +9,8 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from . import checks
-from .environment.mdp import MDP
 from .matching import find, flat, labels_in
+from .mdp.mdp import MDP
 
 Labelled = pd.DataFrame | pd.Series | xr.DataArray
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..environment.mdp import MDP
-from ..environment.path import draw_path, greedy_path
+from ..mdp.mdp import MDP
+from ..mdp.path import draw_path, greedy_path
 from ..statistics.runs import Runs
 from ..statistics.selection import best
 from ..statistics.summary import summarize

@@ -7,9 +7,9 @@ import pandas as pd
 
 import fasttd as td
 
-from ..environment.named import environment_from
-from ..environment.path import draw_path, greedy_path
+from ..mdp.path import draw_path, greedy_path
 from . import files
+from .named_environment import environment_from
 
 _OPTIONS = ("gamma", "epsilon", "horizon", "method", "tolerance")
 _MAX_SIDE = 30

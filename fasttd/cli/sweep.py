@@ -16,11 +16,11 @@ from numba.core.event import install_timer
 import fasttd as td
 
 from .. import checks
-from ..environment.mdp import MDP
-from ..environment.named import environment_from
+from ..mdp.mdp import MDP
 from ..statistics.runs import checked_span
 from . import files, report
 from .arguments import SETTINGS, number_or_call
+from .named_environment import environment_from
 
 _TABLE_VALUES = 2**24  # Up to this many, keeping every run's table beats repeating a few runs.
 

@@ -7,8 +7,8 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from .. import checks
-from ..environment.mdp import MDP
 from ..kernels.exact.model import Floats, Indices, Model
+from ..mdp.mdp import MDP
 from ..policies import as_probabilities, is_labelled, shares
 from ..selection_index import selectable
 from ..tables import by_label

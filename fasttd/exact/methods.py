@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..environment.mdp import MDP
 from ..kernels.exact.model import Indices, Model
+from ..mdp.mdp import MDP
 from .chain import Chain
 from .linear import SingularError
 from .model import (

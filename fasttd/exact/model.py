@@ -6,11 +6,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ..environment.magnitudes import huge_penalties
-from ..environment.mdp import MDP
 from ..kernels.exact import bellman
 from ..kernels.exact import model as kernels
 from ..kernels.exact.model import Flags, Floats, Indices, Model
+from ..mdp.magnitudes import huge_penalties
+from ..mdp.mdp import MDP
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

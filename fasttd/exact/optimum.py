@@ -9,9 +9,9 @@ from functools import cache, partial
 
 import numpy as np
 
-from ..environment.magnitudes import huge_penalties
 from ..kernels.exact.bellman import improve
 from ..kernels.exact.model import Flags, Floats, Indices, Model
+from ..mdp.magnitudes import huge_penalties
 from .methods import METHODS, UnboundedError, policy_iteration
 from .model import (
     Solution,

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..environment.mdp import MDP
 from ..kernels.exact.chain import distinct_greedy
 from ..kernels.exact.model import EPSILON, Flags, Floats
+from ..mdp.mdp import MDP
 from .chain import Chain, batch_size
 from .horizon import backward_induction, values_within
 from .methods import UnboundedError

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from .. import checks
-from ..environment.mdp import MDP
+from ..mdp.mdp import MDP
 
 CONTROL_RECORDS = ("returns", "lengths", "q", "regret", "q_error", "visits", "weights")
 PREDICTION_RECORDS = ("v", "rms_error", "returns", "lengths")

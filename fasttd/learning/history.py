@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from .. import checks
-from ..environment.mdp import MDP
 from ..kernels.episodes import learner
 from ..kernels.history import RECORD
+from ..mdp.mdp import MDP
 from .batch import Runner
 from .sweep import DEFAULTS, plan_control
 

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .. import checks
-from ..environment.mdp import MDP
+from ..mdp.mdp import MDP
 from ..policies import is_labelled
 from ..tables import by_label
 

@@ -9,9 +9,9 @@ import pandas as pd
 import xarray as xr
 
 from .. import checks
-from ..environment.mdp import MDP, require_env
 from ..kernels.replay import replayer
 from ..kernels.targets import RULES
+from ..mdp.mdp import MDP, require_env
 from ..schedules import Schedule
 from .batch import Runner
 from .combinations import NEUTRAL, needs_action

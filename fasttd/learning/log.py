@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import checks
-from ..environment.mdp import MDP
 from ..kernels.log_links import link_rows
 from ..kernels.replay import Flag
+from ..mdp.mdp import MDP
 from .log_columns import Codes, Columns, Rows
 from .log_labels import Encoded, distinct, encode, nearest
 

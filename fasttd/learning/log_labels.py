@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..environment.mdp import MDP
 from ..matching import find, flat, labels_in, spelling
+from ..mdp.mdp import MDP
 from .log_columns import Codes, Columns, Rows
 
 _EXACT_IN_FLOAT = 2**53

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..environment.mdp import reach
+from ..mdp.mdp import reach
 from ..policies import shares
 from .jobs import Cells, padded
 from .plan import Plan

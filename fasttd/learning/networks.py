@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..environment.mdp import MDP
 from ..kernels.job import Architecture
 from ..kernels.network.products import padded
 from ..kernels.slots import aligned_zeros
+from ..mdp.mdp import MDP
 from ..network import Network
 from ..policies import is_labelled
 from ..schedules import Schedule

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import checks
-from ..environment.mdp import MDP, reach
+from ..mdp.mdp import MDP, reach
 from .axes import Grid
 from .combinations import kind_of, refuse_clashes, waits_for_episode
 from .experiment import Experiment

@@ -11,8 +11,8 @@ import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
-from ..environment.mdp import MDP, reach, require_env
 from ..exact.model import action_values, model_of
+from ..mdp.mdp import MDP, reach, require_env
 from ..policies import shares
 from ..schedules import Schedule
 from .axes import Axis, Grid

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
 from ..distributions import Distribution
-from ..environment.mdp import MDP, require_env
+from ..mdp.mdp import MDP, require_env
 from ..schedules import Schedule
 from .axes import Reader
 from .experiment import PREDICTION_RECORDS, Experiment

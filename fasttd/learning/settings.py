@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from .. import checks
 from ..distributions import Distribution
-from ..environment.mdp import MDP
 from ..kernels.targets import RULES
+from ..mdp.mdp import MDP
 from ..policies import as_probabilities
 from ..schedules import Schedule
 from .axes import Axis, Grid, Reader, read_axis

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from .. import checks
-from ..environment.mdp import MDP
+from ..mdp.mdp import MDP
 from ..statistics import bands
 from ..statistics.interval import checked_confidence
 from ..statistics.runs import Result, Runs

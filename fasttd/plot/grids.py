@@ -11,9 +11,9 @@ from matplotlib.colors import Colormap, Normalize
 from matplotlib.image import AxesImage
 from matplotlib.patheffects import withStroke
 
-from ..environment.grid import Grid
-from ..environment.mdp import MDP
-from ..environment.path import GreedyPath, greedy_path
+from ..mdp.grid import Grid
+from ..mdp.mdp import MDP
+from ..mdp.path import GreedyPath, greedy_path
 from ..statistics.blocks import read
 from ..statistics.runs import Floats, Result, as_dataset, fixed_settings
 from . import labels, style

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 import fasttd as td
 
-from ..environment.mdp import MDP
+from ..mdp.mdp import MDP
 from ..statistics.runs import Floats, Runs
 
 _OPTIMUM, _BEST_SOFT, _SOFT_OPTIMUM = "optimum", "best ε-greedy policy", "ε-greedy on q*"

@@ -3,8 +3,8 @@ import pytest
 from plain_mdp import outcomes_of, values_of
 
 import fasttd as td
-from fasttd.environment.named import environment_from
-from fasttd.environment.path import draw_path, greedy_path
+from fasttd.cli.named_environment import environment_from
+from fasttd.mdp.path import draw_path, greedy_path
 
 UP, RIGHT, DOWN, LEFT = range(4)
 CLEAN = "S.#.\n.C.H\n...G"

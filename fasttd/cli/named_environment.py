@@ -5,8 +5,8 @@ import warnings
 from pathlib import Path
 
 from .. import envs
-from .grid_world import read_grid
-from .mdp import MDP, from_draft
+from ..mdp.grid_world import read_grid
+from ..mdp.mdp import MDP, from_draft
 
 _GYMNASIUM_ID = re.compile(r"[\w:./-]+-v\d+")
 

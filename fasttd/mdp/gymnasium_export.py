@@ -1,7 +1,7 @@
 """An MDP that can be stepped as a Gymnasium environment."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import gymnasium
 import numpy as np
@@ -9,9 +9,20 @@ from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from .. import checks
-from .mdp import MDP
+from .outcomes import Outcomes
 
 Listed = tuple[float, int, float, bool]
+
+
+class Steppable(Protocol):
+    """What stepping needs of an `MDP`, whose module imports this one."""
+
+    outcomes: Outcomes
+    legal: NDArray[np.bool_]
+    start: NDArray[np.float64]
+    max_steps: int | None
+    n_states: int
+    n_actions: int
 
 
 class MDPEnv(gymnasium.Env[Any, Any]):
@@ -21,7 +32,7 @@ class MDPEnv(gymnasium.Env[Any, Any]):
     random. Unlike a penalty or a free pause, that leaves the optimal values as they are.
     """
 
-    def __init__(self, mdp: MDP) -> None:
+    def __init__(self, mdp: Steppable) -> None:
         self.mdp = mdp
         self.observation_space = gymnasium.spaces.Discrete(mdp.n_states)
         self.action_space = gymnasium.spaces.Discrete(mdp.n_actions)
