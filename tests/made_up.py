@@ -2,6 +2,7 @@
 
 import numpy as np
 import xarray as xr
+from scipy import optimize, stats
 
 
 def made_up(values, measure="returns", clock="episode", window=1, **axes):
@@ -21,3 +22,29 @@ def made_up(values, measure="returns", clock="episode", window=1, **axes):
 
 def noise(*shape):
     return np.random.default_rng(0).standard_normal(shape)
+
+
+def stepped(rewards, ends, window=1, **axes):
+    """The result of a budget of steps, from each step's reward and whether it ended an episode."""
+    rewards, ends = np.broadcast_arrays(np.array(rewards, float), np.array(ends, bool))
+    by_window = rewards.reshape(*rewards.shape[:-1], -1, window).mean(axis=-1)
+    result = made_up(by_window, "rewards", "step", window, **axes)
+    counts = ends.cumsum(axis=-1)[..., window - 1 :: window]
+    result["episodes"] = result.rewards.copy(data=np.where(np.isnan(by_window), np.nan, counts))
+    result["returns"] = result.rewards * np.nan  # No score may depend on this curve.
+    return result
+
+
+def hall_and_student(values, confidence=0.95):
+    """The union of the two intervals, with Hall's ends found by a search for roots."""
+    n, mean, sd = len(values), np.mean(values), np.std(values, ddof=1)
+    skew, t = stats.skew(values, bias=False), stats.t.ppf((1 + confidence) / 2, n - 1)
+
+    def excess(mu, quantile):
+        x = (mean - mu) / sd
+        return np.sqrt(n) * (x + skew * x**2 / 3 + skew**2 * x**3 / 27 + skew / (6 * n)) - quantile
+
+    far = 1000 * sd
+    ends = [optimize.brentq(excess, mean - far, mean + far, (each,)) for each in (t, -t)]
+    ends += stats.ttest_1samp(values, 0).confidence_interval(confidence)
+    return min(ends), max(ends)

@@ -1,8 +1,10 @@
 """The flags and their help. Nothing slow is imported here, and the library checks the values."""
 
+import re
 from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from typing import Any, NoReturn
 
+from ..statistics.vocabulary import MEASURES
 from ..version import __version__
 
 _ENV = """a built-in problem (cliff_walking, windy_gridworld, dyna_maze, slippery_corridor,
@@ -30,6 +32,8 @@ Print the exact optimal values and policy of a problem.
 examples:
   python -m fasttd solve cliff_walking --epsilon 0.1
   python -m fasttd solve windy_gridworld --plot windy.png"""
+
+_SCORED = [name for name in MEASURES if name != "rms_error"]  # That one is of `td.predict`.
 
 
 def number(text: str) -> float:
@@ -70,6 +74,8 @@ SETTINGS: dict[str, tuple[Any, str]] = {
 class _Parser(ArgumentParser):
     def __init__(self, **options: Any) -> None:
         super().__init__(formatter_class=RawDescriptionHelpFormatter, **options)
+        # Before Python 3.14, argparse takes -1e2 for a flag, and has no public option for this.
+        self._negative_number_matcher = re.compile(r"-(\.?\d|inf)", re.IGNORECASE)
 
     def error(self, message: str) -> NoReturn:
         raise ValueError(f"{message} (see {self.prog} --help)")
@@ -117,10 +123,10 @@ def _add_sweep(command: ArgumentParser) -> None:
     add = command.add_argument_group("output").add_argument
     add(
         "--measure",
-        choices=["returns", "lengths", "rewards", "regret", "q_error"],
+        choices=_SCORED,
         metavar="NAME",
-        help="what to score and plot: returns, lengths, regret, q_error or, with --steps, rewards "
-        "(default: returns, or rewards if some run ends no episode)",
+        help=f"what to score and plot: {', '.join(_SCORED)} (default: returns, or rewards where no "
+        "episode can end)",
     )
     add(
         "--score",
@@ -140,6 +146,7 @@ def _add_sweep(command: ArgumentParser) -> None:
         **many,
     )
     add("--window", help="average the curves over every N episodes or steps", **count)
+    add("--no-progress", dest="progress", action="store_false", help="show no progress bar")
 
 
 def _add_solve(command: ArgumentParser) -> None:
@@ -157,5 +164,5 @@ def _add_solve(command: ArgumentParser) -> None:
     add(
         "--tolerance", type=number, metavar="X", help="the error allowed in a value (default: 1e-8)"
     )
-    add("--plot", metavar="FILE", help="draw a grid world's policy, as .png, .pdf or .svg")
+    add("--plot", metavar="FILE", help="draw the values and the policy, as .png, .pdf or .svg")
     add("--out", metavar="FILE", help="write v, q and the policy as netCDF")

@@ -1,117 +1,67 @@
-"""A sweep's result as text."""
+"""A sweep's scores as a table of text."""
 
-import math
-import shutil
-from collections import Counter
-from collections.abc import Callable
-from itertools import product, zip_longest
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..mdp.mdp import MDP
-from ..mdp.path import draw_path, greedy_path
 from ..statistics.runs import Runs
-from ..statistics.selection import best
+from ..statistics.selection import best, leaders
 from ..statistics.summary import summarize
-
-MAX_DRAWN_STATES = 2500
-_MAX_PATHS = 12
-_TRACED_RUNS = 50
-_GAP = 4
+from ..statistics.vocabulary import IN_TITLES
 
 
-def scores(result: xr.Dataset, scoring: dict[str, Any]) -> str:
+def scores(result: xr.Dataset, measure: str, span: dict[str, Any]) -> str:
     """Tabulate each setting's mean and interval, with counts of the runs that went wrong."""
-    runs, summary = Runs.of(result, **scoring), summarize(result, **scoring)
-    digits = _decimals(summary)
-    shown = pd.DataFrame({"mean": [f"{mean:.{digits}f}" for mean in summary["mean"]]})
-    if runs.seeds > 1:
-        ends = zip(summary["ci_low"], summary["ci_high"], strict=True)
-        shown["95% interval"] = [f"[{low:.{digits}f}, {high:.{digits}f}]" for low, high in ends]
+    runs, summary = Runs.of(result, measure, **span), summarize(result, measure=measure, **span)
+    columns = _estimates(summary, runs)
+    if measure == "returns" and "lengths" in result:  # Equal returns may take unequal times.
+        lengths = summarize(result, measure="lengths", **span)
+        columns["steps per episode"] = _estimates(lengths, runs)["mean"]
     for name, counts in summary.loc[:, "cut_short":].items():
         if counts.any():
-            shown[f"runs {name}".replace("_", " ").replace("no ", "with no ")] = counts.to_numpy()
-    settings = summary.index.to_frame(index=False)[list(runs.axes)].map(_text)
-    columns = [[str(name), *map(str, values)] for name, values in settings.join(shown).items()]
-    for place, column in enumerate(columns):
-        align, width = str.ljust if place < len(runs.axes) else str.rjust, max(map(len, column))
-        column[:] = [align(cell, width) for cell in column]
+            title = f"runs {name}".replace("_", " ").replace("no ", "with no ")
+            columns[title] = counts.tolist()
+    settings = {name: list(map(_text, summary.index.get_level_values(name))) for name in runs.axes}
+    table = pd.DataFrame(settings | columns)
 
-    names = ("algorithm", "alpha", "epsilon", "temperature", "gamma")
-    fixed = _described({name: runs.fixed[name] for name in names if name in runs.fixed})
-    first, last = runs.span
-    heading = (
-        f"Mean {runs.measure} over {runs.clock}s {first:,} to {last:,}, "
-        f"{runs.seeds:,} seed{'s' * (runs.seeds > 1)}"
-    )
-    lines = [f"{heading} ({fixed})" if fixed else heading, ""]
-    return "\n".join([*lines, *("  ".join(row) for row in zip(*columns, strict=True))])
-
-
-def paths(
-    env: MDP,
-    result: xr.Dataset,
-    scoring: dict[str, Any],
-    tables_of: Callable[[dict[str, Any], int], xr.Dataset],
-) -> str:
-    """Draw a typical greedy path for each setting or, of many, for each algorithm's best."""
-    if env.n_states > MAX_DRAWN_STATES or not env.can_end:
-        return ""
-    axes = Runs.of(result, **scoring).axes
-    heading = "The commonest greedy path after learning"
-    if math.prod(map(len, axes.values())) <= _MAX_PATHS:
-        settings = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
-    else:
-        winners = best(result, [name for name in axes if name != "algorithm"], **scoring)
-        chosen = winners.reset_index().dropna(subset="mean")[list(axes)]
-        settings = [dict(zip(axes, row, strict=True)) for row in chosen.itertuples(index=False)]
-        heading += ", at the best settings"
-    blocks = [
-        [_described(setting), *_typical_path(env, tables_of(setting, _TRACED_RUNS))]
-        for setting in settings
+    stated = [name for name in (*IN_TITLES, "gamma") if name in runs.fixed]
+    fixed = described({name: runs.fixed[name] for name in stated})
+    heading = f"{runs.kind.label}, {runs.period()}, {runs.seeds:,} seed{'s' * (runs.seeds > 1)}"
+    widths = [max(map(len, [name, *map(str, table[name])])) + 1 for name in table.columns]
+    sections = [
+        f"{heading} ({fixed})" if fixed else heading,
+        table.to_string(index=False, col_space=widths),
     ]
-    return f"{heading}\n\n{_side_by_side(blocks)}" if blocks else ""
+    if len(summary) > 1 and leaders(summary["mean"].to_numpy()).all() and runs.can_rank(runs.axes):
+        told_apart_by = best(result, measure=measure, **span)["told_apart_by"].item()
+        sections.append(
+            f"All {len(summary)} settings tie on {measure}; told apart by {told_apart_by}."
+        )
+    return "\n\n".join(sections)
 
 
-def _typical_path(env: MDP, runs: xr.Dataset) -> list[str]:
-    tables = runs["q"].to_numpy()[~runs["diverged"].to_numpy()]
-    counts = Counter(greedy_path(env, table) for table in tables)
-    if not counts:
-        return ["every run diverged"]
-    path = max(counts, key=lambda path: (path.ends, counts[path]))
-    tally = f"in {counts[path]} of {runs.sizes['seed']} runs"
-    if loops := sum(count for path, count in counts.items() if not path.ends):
-        tally += f"; {loops} loop{'s' * (loops == 1)}" if path.ends else "; none ends"
-    return [*draw_path(env, path).splitlines(), tally]
-
-
-def _side_by_side(blocks: list[list[str]]) -> str:
-    width = max(len(line) for block in blocks for line in block) + _GAP
-    across = max(1, (shutil.get_terminal_size().columns + _GAP) // width)
-    lines = []
-    for start in range(0, len(blocks), across):
-        for row in zip_longest(*blocks[start : start + across], fillvalue=""):
-            lines.append("".join(line.ljust(width) for line in row).rstrip())
-        lines.append("")
-    return "\n".join(lines).lstrip("\n") + "\n"
-
-
-def _decimals(summary: pd.DataFrame) -> int:
-    """Give enough decimals for two digits of a typical interval, or four of a typical mean."""
-    sizes = np.fmin(summary["ci_high"] - summary["ci_low"], summary["mean"].abs() / 100)
-    sizes = sizes[np.isfinite(sizes) & (sizes > 1e-12)]
-    return int(np.clip(1 - np.floor(np.log10(np.median(sizes))), 0, 6)) if sizes.size else 2
-
-
-def _text(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
-
-
-def _described(setting: dict[str, Any]) -> str:
+def described(setting: Mapping[str, Any]) -> str:
+    """Describe settings as in "sarsa, alpha=0.5"."""
     return ", ".join(
         _text(value) if name == "algorithm" else f"{name}={_text(value)}"
         for name, value in setting.items()
     )
+
+
+def _estimates(summary: pd.DataFrame, runs: Runs) -> dict[str, list[Any]]:
+    """Round to two digits of a typical interval, or to four of a typical mean if that is more."""
+    sizes = np.fmin(summary["ci_high"] - summary["ci_low"], summary["mean"].abs() / 100)
+    sizes = sizes[np.isfinite(sizes) & (sizes > 1e-12)]
+    digits = int(np.clip(1 - np.floor(np.log10(np.median(sizes))), 0, 6)) if sizes.size else 2
+    columns = {"mean": [f"{mean:.{digits}f}" for mean in summary["mean"]]}
+    if runs.seeds > 1:
+        ends = zip(summary["ci_low"], summary["ci_high"], strict=True)
+        columns["95% interval"] = [f"[{low:.{digits}f}, {high:.{digits}f}]" for low, high in ends]
+    return columns
+
+
+def _text(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

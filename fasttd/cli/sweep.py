@@ -1,7 +1,6 @@
 """`python -m fasttd sweep`."""
 
 import ast
-import json
 import math
 from argparse import Namespace
 from collections.abc import Iterator
@@ -17,54 +16,44 @@ import fasttd as td
 
 from .. import checks
 from ..mdp.mdp import MDP
-from ..statistics.runs import checked_span
-from . import files, report
+from ..statistics.runs import checked_span, measure_named
+from ..statistics.vocabulary import MEASURES
+from . import files, paths, report
 from .arguments import SETTINGS, number_or_call
 from .named_environment import environment_from
 
-_TABLE_VALUES = 2**24  # Up to this many, keeping every run's table beats repeating a few runs.
+# These are recorded along with another measure, and have no name of their own in `record`.
+_COMES_WITH = {"rewards": "returns", "episodes": "returns", "never_ends": "regret"}
 
 
 def run(arguments: Namespace) -> None:
     env = environment_from(arguments.env)
     settings = _settings(arguments)
-    measure = arguments.measure or "returns"
     span, window = _span_and_window(arguments)
-    record = _record(arguments, measure)
-    shape = {name: len(values) for name, values in settings.items() if isinstance(values, list)}
+    record = _record(arguments)
+    checks.whole("--seeds", arguments.seeds)
     files.check_outputs(arguments)
+    swept = {name: values for name, values in settings.items() if isinstance(values, list)}
     if arguments.plot is not None:
         from ..plot.lines import check_size
 
-        check_size(shape)
+        check_size({name: len(values) for name, values in swept.items()})
 
-    options: dict[str, Any] = settings | {"window": window, "threads": arguments.threads}
-    seeds = checks.whole("--seeds", arguments.seeds)
-    tables = math.prod(shape.values()) * seeds * env.legal.size
-    # What a store holds must not depend on the number of seeds, which may grow.
-    borrows_q = "q" not in record and arguments.store is None and tables <= _TABLE_VALUES
-    result, speed = _timed_sweep(env, arguments, options | {"record": record + ["q"] * borrows_q})
+    options = settings | {"threads": arguments.threads, "progress": arguments.progress}
+    result, speed = _timed_sweep(env, arguments, options | {"record": record, "window": window})
     if arguments.out is not None:
-        files.save_result(_without_q(result) if borrows_q else result, arguments.out)
+        files.save_result(result, arguments.out)
 
-    def tables_of(setting: dict[str, Any], count: int) -> xr.Dataset:
-        if "q" in result:
-            return result.sel(setting).isel(seed=slice(count))
-        # A run depends only on its own settings and seed, so these are the same runs.
-        places = {name: result[name].values.tolist().index(setting[name]) for name in setting}
-        again = options.copy()
-        again.update((name, settings[name][place]) for name, place in places.items())
-        return td.sweep(env, seeds=min(seeds, count), record=["q"], **again)
+    def repeat(place: dict[str, int], seeds: int) -> xr.Dataset:
+        """Make one setting's first runs again, to see their tables. They come out the same."""
+        chosen = {name: swept[name][position] for name, position in place.items()}
+        return td.sweep(env, seeds=seeds, record="q", **options | chosen)
 
-    if arguments.steps and arguments.measure is None:
-        unscored = td.summarize(result, measure=measure, **span)["mean"].isna().any()
-        measure = "rewards" if unscored else measure  # A run may have ended no episode.
-    scoring = {"measure": measure} | span
-    print(report.scores(result, scoring), end="\n\n", flush=True)
-    print(report.paths(env, result, scoring, tables_of) + speed)
+    measure = measure_named(result, arguments.measure)
+    print(report.scores(result, measure, span), end="\n\n", flush=True)
+    print(paths.describe(env, result, measure, span, repeat) + speed)
     if arguments.plot is not None:
-        never_ends = not (env.can_end or env.max_steps or arguments.max_steps)
-        exact = env if measure == "returns" and not never_ends else None
+        exact = env if measure == "returns" else None
         files.save_picture(td.plot.learning_curves(result, exact, measure=measure), arguments.plot)
 
 
@@ -116,30 +105,25 @@ def _span_and_window(arguments: Namespace) -> tuple[dict[str, Any], int]:
         raise ValueError(f"--window {window} must divide --{clock}s {budget}")
     first, last = checked_span("--score", slice(*arguments.score or (1, budget)), 1, budget, window)
     keeps_curves = arguments.out or arguments.plot or arguments.store
-    # The table needs no more than this, and it is the same: other curves are sampled by window.
-    plain = clock == "episode" and arguments.measure in (None, "returns", "lengths")
+    # If only the table is wanted, the longest window saves memory and gives the same means. It
+    # would change a score made of snapshots, or one that counts the episodes in a range of steps.
+    plain = clock == "episode" and not MEASURES[arguments.measure or "returns"].snapshot
     if plain and not keeps_curves:
         window = math.gcd(first - 1, last, budget)
     return {f"{clock}s": slice(first, last)}, window
 
 
-def _record(arguments: Namespace, measure: str) -> list[str]:
-    if measure == "rewards" and arguments.steps is None:
-        raise ValueError("--measure rewards needs --steps")
-    needed = "returns" if measure == "rewards" else measure  # The one comes with the other.
-    return list(dict.fromkeys([*(arguments.record or ["returns", "lengths"]), needed]))
-
-
-def _without_q(result: xr.Dataset) -> xr.Dataset:
-    settings = json.loads(result.attrs["settings"])
-    settings["record"].remove("q")
-    unused = ["q"] if "visits" in result else ["q", "state", "action"]
-    return result.drop_vars(unused).assign_attrs(settings=json.dumps(settings))
+def _record(arguments: Namespace) -> list[str]:
+    measure = arguments.measure or "returns"
+    if measure in ("rewards", "episodes") and arguments.steps is None:
+        raise ValueError(f"--measure {measure} needs --steps")
+    wanted = [*(arguments.record or ["returns", "lengths"]), _COMES_WITH.get(measure, measure)]
+    return list(dict.fromkeys(wanted))
 
 
 def _timed_sweep(env: MDP, arguments: Namespace, options: dict[str, Any]) -> tuple[xr.Dataset, str]:
     """Give the result, and a line on how fast it came."""
-    # Imports are no part of the time, and xarray puts some off until its first array.
+    # Get the imports done before the clock starts: xarray puts some off until its first array.
     sweep = td.sweep
     xr.DataArray([0.0], {"first": [0.0]})
     resumed = False
@@ -147,7 +131,7 @@ def _timed_sweep(env: MDP, arguments: Namespace, options: dict[str, Any]) -> tup
         checks.extra("zarr", "cluster")
         options["store"] = store = Path(arguments.store).expanduser()
         resumed = store.is_dir() and any(store.iterdir())
-    compiling: list[float] = []
+    compiling: list[float] = []  # The seconds for which Numba holds its compiler's lock.
     timer = install_timer("numba:compiler_lock", compiling.append)
     with _client(arguments.scheduler) as executor, timer:
         began = perf_counter()

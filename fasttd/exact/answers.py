@@ -212,4 +212,5 @@ def _labelled(
     with np.errstate(invalid="ignore"):  # +inf and -inf together are undefined.
         start_value = (v * env.start).sum(axis=-1, where=env.start > 0)
     variables = {"v": ((*dims, "state"), v), "q": ((*dims, *_TABLE), q), **more}
-    return selectable(xr.Dataset({**variables, "start_value": (dims, start_value)}, coords))
+    variables["start_value"] = dims, start_value
+    return selectable(xr.Dataset(variables, coords, {"environment": env.digest}))

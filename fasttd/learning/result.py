@@ -59,7 +59,10 @@ def label(
         "format_version": FORMAT_VERSION,
         "settings": json.dumps(plan.describe()),
         "environment": plan.env.digest,
+        "episodic": int(plan.env.can_end or experiment.max_steps is not None),
     }
+    for variable in variables.values():  # A variable that is taken out alone still says so.
+        variable.attrs["environment"] = plan.env.digest
     return selectable(xr.Dataset(variables, coords, attrs))
 
 

@@ -5,7 +5,7 @@ that it has no other use for. It returns the Matplotlib axes: one, or an array o
 """
 
 from .curves import learning_curves
-from .grids import policy
-from .scores import heatmap, sensitivity
+from .policies import policy
+from .settings import heatmap, sensitivity
 
 __all__ = ["heatmap", "learning_curves", "policy", "sensitivity"]

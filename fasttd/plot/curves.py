@@ -16,6 +16,7 @@ from .panels import AxesLike, Panels
 from .references import References
 
 _MAX_POINTS = 1000  # More than a panel has pixels for.
+_MAX_MARKS = 30
 
 
 def learning_curves(
@@ -34,14 +35,17 @@ def learning_curves(
 ) -> AxesLike:
     """Draw the mean curve of each setting.
 
+    With a budget of steps, a point of `returns` is the reward that all runs earn in its steps,
+    over the episodes that they end in them, and likewise for `lengths`.
+
     Args:
         result, measure, episodes, steps, confidence: As in `summarize`.
         env: The environment of the sweep, to draw exact returns as lines of reference.
         hue: The axis whose values share a panel; by default `algorithm`, or else the first.
         band: "confidence" for the interval of the mean, "spread" for the range that holds the
             middle `confidence` of the runs, or None.
-        smooth: Average each run over blocks of this many episodes or steps, as `window` does.
-            Blocks grow as needed to keep a curve to 1,000 points; the label gives their size.
+        smooth: Average each run over this many episodes or steps for each point, as `window`
+            does. Points grow as needed to keep a curve to 1,000; the label gives their size.
         ylim: The range of a linear scale. By default everything is shown, on a logarithmic scale
             if a few values dwarf the rest.
         ax: Axes to draw on, one for each panel.
@@ -69,22 +73,36 @@ def learning_curves(
         for row, line in enumerate(drawn):
             curve = bands.band(here.at(line.place), width, confidence, spread)
             _draw(panel, curve, line, row, with_band=band is not None)
-            values.append(curve.mean)
+            values += [curve.mean, curve.low, curve.high] if spread else [curve.mean]
         if references is not None:
             values.append(references.draw(panel, here))
-        panel.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+        panel.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 2.5, 5, 10]))
         panel.margins(x=0.01)
+        if runs.counts_episodes:  # Its first point may lie well into the range.
+            panel.set_xlim(runs.span[0] - 1, runs.span[1])
 
-    caption = labels.with_interval(runs.seeds, confidence)
-    if band is None or spread:
-        caption = labels.mean_of(runs.seeds)
-    if spread and runs.seeds > 1:
-        sample = "them" if runs.seeds <= bands.SPREAD_RUNS else f"the first {bands.SPREAD_RUNS:,}"
-        caption += f" with the spread of the middle {labels.percent(confidence)} of {sample}"
-    block = width * runs.window
-    x = runs.clock.capitalize() + (f" (means of {block:,})" if block > 1 else "")
-    lines.finish(panels, runs, caption, x, labels.measure_name(runs.measure), values, ylim)
+    remark = _band_name(runs.seeds, band, confidence)
+    lines.finish(panels, runs, [remark], _clock_name(runs, width), values, ylim)
     return panels.returned()
+
+
+def _band_name(seeds: int, band: str | None, confidence: float) -> str:
+    if band == "spread":
+        among = f" of {bands.SPREAD_RUNS:,}" if seeds > bands.SPREAD_RUNS else ""
+        return labels.sample(seeds, f"middle {labels.percent(confidence)}{among}")
+    return labels.sample(seeds, f"{labels.percent(confidence)} CI" if band else "")
+
+
+def _clock_name(runs: Runs, width: int) -> str:
+    """Label the x axis with what one point of `width` windows is."""
+    name = runs.clock.capitalize()
+    if runs.counts_episodes:  # Its points stretch to hold whole episodes.
+        return name
+    if runs.kind.snapshot and width > 1:
+        return f"{name} ({width:,} snapshots averaged)"
+    if runs.kind.snapshot:
+        return f"{name} (a snapshot every {runs.window:,})" if runs.window > 1 else name
+    return f"{name} (means of {width * runs.window:,})" if width * runs.window > 1 else name
 
 
 def _width(runs: Runs, smooth: int | None) -> int:
@@ -97,23 +115,17 @@ def _width(runs: Runs, smooth: int | None) -> int:
 
 
 def _draw(ax: Axes, curve: bands.Band, line: lines.Line, row: int, with_band: bool) -> None:
-    times, mean, low, high, complete = curve
-    colour = line.look["color"]
-    shown = complete & np.isfinite(mean)
+    times, mean, low, high = curve
+    shown = np.isfinite(mean)
     # A point with no neighbour would be a line of no length.
     alone = shown & ~np.append(shown[1:], False) & ~np.append(False, shown[:-1])
     markers = {"marker": "o", "markersize": 4, "markevery": alone} if alone.any() else {}
-    ax.plot(times, np.where(shown, mean, np.nan), label=line.label, lw=1.3, **line.look | markers)
+    ax.plot(times, np.where(shown, mean, np.nan), label=line.label, lw=1.2, **line.look | markers)
     if with_band:
-        ax.fill_between(times, low, high, where=complete.tolist(), **line.band_look)
+        ax.fill_between(times, low, high, **line.band_look)
         if alone.any():
-            ax.vlines(times[alone], low[alone], high[alone], color=colour, alpha=0.5)
-    if not complete.all():
-        # The runs that are left have the shorter episodes, so their mean is not to be trusted.
-        partial = ~complete | np.append(~complete[1:], False)
-        ax.plot(times, np.where(partial, mean, np.nan), color=colour, lw=1, linestyle=":")
-        lines.note(ax, "without the runs that are in their last episode", lw=1, linestyle=":")
-    sparse = np.flatnonzero(complete)[:: math.ceil(len(times) / 50)]
-    first_lost = np.flatnonzero(complete & ~shown)[:1]
-    places = np.union1d(sparse, first_lost)
+            ax.vlines(times[alone], low[alone], high[alone], color=line.look["color"], alpha=0.5)
+    # Marks at every point would run together, so only some get one, the first among them.
+    sparse = np.arange(0, len(times), math.ceil(len(times) / _MAX_MARKS))
+    places = np.union1d(sparse, np.flatnonzero(~shown)[:1])
     lines.mark_lost(ax, times[places], mean[places], line, row)

@@ -1,35 +1,57 @@
 """The words on a picture."""
 
+import textwrap
 from collections.abc import Mapping
+from typing import Any
 
-from ..statistics.runs import Runs
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-_NAMES = {
-    "alpha": "α",
-    "epsilon": "ε",
-    "gamma": "γ",
-    "trace_decay": "λ",
-    "n_step": "n",
-    "planning_steps": "planning steps",
-}
-_ALGORITHMS = {
-    "q_learning": "Q-learning",
-    "sarsa": "SARSA",
-    "expected_sarsa": "Expected SARSA",
-    "double_q": "Double Q-learning",
-    "monte_carlo": "Monte Carlo",
-    "td": "TD",
-}
-_MEASURES = {
-    "returns": "Return",
-    "lengths": "Steps per episode",
-    "rewards": "Reward per step",
-    "episodes": "Episodes so far",
-    "regret": "Regret",
-    "never_ends": "Share of policies that never end",
-    "q_error": "RMS error of Q",
-    "rms_error": "RMS error",
-}
+from ..statistics.runs import Labels
+from ..statistics.vocabulary import ALGORITHMS, SETTINGS
+
+SMALL = "small"  # Sizes are relative, so that a style's `font.size` scales them all.
+_LETTER_WIDTH = 0.54  # Of an average letter, as a share of the font's size.
+_LEGIBLE_POINTS = 4.5
+_MAX_NAMED_TICKS = 12
+
+
+class FittedText(Text):
+    """Text that fits a unit square of the axes, however the figure is resized before it is drawn.
+
+    `room` is the square's width and height in multiples of the font's size. Text that would be
+    too small to read is left out.
+    """
+
+    def __init__(
+        self, ax: Axes, x: float, y: float, text: str, room: tuple[float, float], **look: Any
+    ) -> None:
+        super().__init__(x, y, text, in_layout=False, **look)
+        self._room = room
+        ax.add_artist(self)
+
+    def draw(self, renderer: Any) -> None:
+        corner, opposite = self.get_transform().transform([(0, 0), (1, 1)])
+        fitting = min(abs(opposite - corner) / self._room) / renderer.points_to_pixels(1)
+        self.set_fontsize(min(fitting, small_points()))
+        if fitting >= _LEGIBLE_POINTS:
+            super().draw(renderer)
+
+
+def small_points() -> float:
+    return FontProperties(size=SMALL).get_size_in_points()
+
+
+def letters_in(inches: float) -> int:
+    """Estimate how many small letters fit in a width."""
+    return int(72 * inches / (_LETTER_WIDTH * small_points()))
+
+
+def inches_across(ax: Axes) -> float:
+    return ax.bbox.width / ax.figure.dpi
 
 
 def literal(text: object) -> str:
@@ -38,12 +60,12 @@ def literal(text: object) -> str:
 
 
 def axis_name(name: str) -> str:
-    return literal(_NAMES.get(name, name))
+    return SETTINGS[name].symbol if name in SETTINGS else literal(name)
 
 
 def value_name(name: str, value: object) -> str:
-    if name == "algorithm":
-        return literal(_ALGORITHMS.get(str(value), value))
+    if name == "algorithm" and str(value) in ALGORITHMS:
+        return ALGORITHMS[str(value)].label
     return f"{value:g}" if isinstance(value, float) else literal(value)
 
 
@@ -55,33 +77,38 @@ def setting(values: Mapping[str, object]) -> str:
     )
 
 
-def measure_name(measure: str) -> str:
-    return literal(_MEASURES.get(measure, measure))
-
-
-def score_name(runs: Runs) -> str:
-    """Name the score of a run, as in "Return, episodes 101 to 500"."""
-    if runs.clock not in runs.data.coords:
-        return measure_name(runs.measure)
-    first, last = runs.span
-    span = f" {last:,}" if first == last else f"s {first:,} to {last:,}"
-    return f"{measure_name(runs.measure)}, {runs.clock}{span}"
-
-
 def number(value: float) -> str:
     """Give about three digits, without an exponent where that is as short."""
     text = f"{value:.0f}" if 100 <= abs(value) < 1e5 else f"{value:.3g}"
     return text.replace("-", "−").replace("inf", "∞").replace("nan", "×")
 
 
+def sample(seeds: int, band: str = "") -> str:
+    """Describe the runs behind a mean, as in "100 runs, 95% CI"."""
+    return "one run" if seeds == 1 else f"{seeds:,} runs" + (f", {band}" if band else "")
+
+
 def percent(share: float) -> str:
     return f"{100 * share:g}%"
 
 
-def mean_of(seeds: int) -> str:
-    return "one run" if seeds == 1 else f"mean of {seeds:,} runs"
+def name_places(axis: Axis, values: Labels) -> None:
+    """Label places 0, 1, ... of `axis` with as many of `values` as there is room for."""
+    numeric = values.dtype.kind in "iuf"
+    room = letters_in(inches_across(axis.axes)) // min(len(values), _MAX_NAMED_TICKS) - 1
+    crowded = axis is axis.axes.xaxis and not numeric
 
+    def name(place: float, _: object = None) -> str:
+        text = value_name(str(values.name), values[int(place)]) if 0 <= place < len(values) else ""
+        return textwrap.fill(text, max(room, 12), break_long_words=False) if not numeric else text
 
-def with_interval(seeds: int, confidence: float) -> str:
-    interval = f" with its {percent(confidence)} confidence interval" if seeds > 1 else ""
-    return mean_of(seeds) + interval
+    if numeric or len(values) > _MAX_NAMED_TICKS:  # A reader can tell what lies between these.
+        axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    else:
+        axis.set_ticks(range(len(values)))
+    axis.set_major_formatter(FuncFormatter(name))
+    if not numeric:
+        axis.set_tick_params(labelsize=SMALL)
+    shown = map(name, range(min(len(values), _MAX_NAMED_TICKS)))
+    if crowded and max(len(line) for text in shown for line in text.split("\n")) > room:
+        axis.set_tick_params(labelrotation=90)

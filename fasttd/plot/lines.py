@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 
-from ..statistics.runs import Floats, Runs, axis_named
+from ..statistics.blocks import Floats
+from ..statistics.runs import Labels, Runs, axis_named
 from . import labels, style
+from .legend import add_legend, note
 from .panels import Panels, check_count
 
 
@@ -20,8 +21,8 @@ class Line(NamedTuple):
 
 
 def split(
-    axes: Mapping[str, "pd.Index[Any]"], fixed: Mapping[str, Any], hue: str | None
-) -> tuple[list[Line], dict[str, "pd.Index[Any]"]]:
+    axes: Mapping[str, Labels], fixed: Mapping[str, Any], hue: str | None
+) -> tuple[list[Line], dict[str, Labels]]:
     """Give a line for each value of `hue`, and the axes that are left for panels."""
     facets = dict(axes)
     sizes = {name: len(values) for name, values in axes.items()}
@@ -48,29 +49,24 @@ def check_size(sizes: Mapping[str, int]) -> None:
 def mark_lost(ax: Axes, x: Any, mean: Floats, line: Line, row: int) -> None:
     """Mark, along the edge of the panel, the places where a line has no finite mean."""
     kinds = {
-        "no mean: a run diverged or gave no value": (np.isnan(mean), "x", 0),
+        "a run gave no value": (np.isnan(mean), "x", 0),
         "infinite in some run": (np.isinf(mean), "^", 1),
     }
     for label, (lost, marker, edge) in kinds.items():
         if lost.any():
-            height = np.full(lost.sum(), abs(edge - 0.025 * (row % 8)))
-            look: dict[str, Any] = {"marker": marker, "markersize": 5, "linestyle": "none"}
+            # Each line has a row of marks of its own, so that they do not hide each other.
+            height = np.full(lost.sum(), abs(edge - 0.03 * (1 + row % 8)))
+            look: dict[str, Any] = {"marker": marker, "markersize": 4, "linestyle": "none"}
             on_edge: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False}
             ax.plot(x[lost], height, color=line.look["color"], **on_edge, **look)
             note(ax, label, **look)
 
 
-def note(ax: Axes, label: str, **look: Any) -> None:
-    """Explain a kind of mark in the legend."""
-    ax.plot([], [], color="0.3", label=label, gid="note", **look)
-
-
 def finish(
     panels: Panels,
     runs: Runs,
-    caption: str,
+    remarks: list[str],
     x: str,
-    y: str,
     values: list[Floats],
     ylim: tuple[float, float] | None,
 ) -> None:
@@ -79,10 +75,11 @@ def finish(
         ax.grid(alpha=0.25)
         if ylim is not None:
             ax.set_ylim(ylim)
+    y = labels.literal(runs.kind.label)
     if ylim is None:
         y += style.scale_to(panels.axes, np.concatenate(values))
-    panels.label(runs.fixed, caption, x, y)
-    panels.legend()
+    panels.label(runs.fixed, remarks, x, y)
+    add_legend(panels.axes, panels.own_figure)
 
 
 def _line(place: dict[str, int], label: str, look: dict[str, Any], count: int) -> Line:
@@ -91,4 +88,5 @@ def _line(place: dict[str, int], label: str, look: dict[str, Any], count: int) -
 
 
 def _usual_hue(sizes: Mapping[str, int]) -> str | None:
+    """Prefer an axis with several values, and among those the algorithm."""
     return min(sizes, key=lambda name: (sizes[name] == 1, name != "algorithm"), default=None)

@@ -1,45 +1,48 @@
-"""A panel for each combination of the axes that a picture leaves over."""
+"""A panel for each combination of the axes that a picture leaves over, which are its facets."""
 
 import math
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import SymLogNorm
+from matplotlib.gridspec import GridSpec, SubplotSpec
 from matplotlib.image import AxesImage
 from numpy.typing import NDArray
 
+from ..statistics.runs import Labels
+from ..statistics.vocabulary import IN_TITLES
 from . import labels, style
 
 AxesLike = Axes | NDArray[Any]
 
 _MAX_COUNT = 60
 _MAX_COLUMNS = 5
-_ALWAYS_NAMED = ("algorithm", "alpha", "epsilon", "temperature", "seed")
-_LEAST_INCHES = 3.2
-_INCHES_PER_LETTER = 0.075
+_MAP_WORDS_INCHES = 0.6  # The title and the caption of a map.
 
 
 class Panels:
-    """New axes, or the user's. On the user's figure, nothing outside those axes is touched."""
+    """New axes, or the user's. On the user's figure, nothing outside those axes is touched.
+
+    A new figure has Matplotlib's usual size, and grows if it has more than two panels across.
+    `map_shape` is the rows and columns of a grid world, whose panels keep those proportions.
+    """
 
     def __init__(
         self,
-        facets: Mapping[str, "pd.Index[Any]"],
+        facets: Mapping[str, Labels],
         ax: AxesLike | None,
-        size: tuple[float, float] = (6.4, 4.2),
-        maps: bool = False,
+        map_shape: tuple[int, int] | None = None,
     ) -> None:
         self.facets = facets
         self.shape = tuple(len(values) for values in facets.values())
         count = math.prod(self.shape)
         self.own_figure = ax is None
         check_count("panels", dict(zip(facets, self.shape, strict=True)))
-        self.axes: list[Axes] = self._new(size, maps) if ax is None else list(np.ravel(ax))  # type: ignore[arg-type]
+        self.axes: list[Axes] = self._new(map_shape) if ax is None else list(np.ravel(ax))  # type: ignore[arg-type]
         if not all(isinstance(each, Axes) for each in self.axes):
             raise TypeError(f"ax must be Matplotlib axes, not {ax!r:.80}")
         if len(self.axes) != count:
@@ -53,52 +56,36 @@ class Panels:
         for ax, place in zip(self.axes, np.ndindex(self.shape), strict=True):
             yield ax, dict(zip(self.facets, place, strict=True))
 
-    def label(self, fixed: Mapping[str, object], caption: str, x: str = "", y: str = "") -> None:
+    def label(
+        self, fixed: Mapping[str, object], remarks: Sequence[str], x: str = "", y: str = ""
+    ) -> None:
         """Put what the panels have in common above them, and the rest above each."""
         shared = self.own_figure and len(self.axes) > 1
         figure = self.axes[0].figure
         single = {name: values[0] for name, values in self.facets.items() if len(values) == 1}
         known = {**fixed, **single}
-        common = {name: known[name] for name in (*_ALWAYS_NAMED, *single) if name in known}
+        common = {name: known[name] for name in (*IN_TITLES, *single) if name in known}
+        look: dict[str, Any] = {"size": labels.SMALL, "wrap": True}
         for ax, place in self:
             own = {name: self.facets[name][i] for name, i in place.items() if name not in single}
-            lines = [labels.setting(own)] if shared else [labels.setting(common | own), caption]
-            ax.set_title(_wrapped(lines, ax.bbox.width / figure.dpi), size=10)
+            parts = [labels.setting(own)] if shared else [labels.setting(common | own), *remarks]
+            ax.set_title(_title(parts, 1.1 * labels.inches_across(ax)), pad=4, **look)
+            # Panels that share their scales label them only along the figure's edge.
+            if not shared or ax.xaxis.get_tick_params()["labelbottom"]:
+                ax.set_xlabel(x)
             if not shared:
-                ax.set(xlabel=x, ylabel=y)
+                ax.set_ylabel(y)
         if shared:
-            lines = [labels.setting(common), caption]
-            figure.suptitle(_wrapped(lines, 0.9 * figure.bbox.width / figure.dpi), size=11)
-            if x:
-                figure.supxlabel(x, size=10)
-                figure.supylabel(y, size=10)
-
-    def legend(self) -> None:
-        """Give one key for all the panels."""
-        entries = {
-            str(artist.get_label()).strip(): artist
-            for ax in self.axes
-            for artist in ax.get_legend_handles_labels()[0]
-        }
-        if not entries:
-            return
-        # Lines of data come first, whichever panel met a note first.
-        texts = sorted(entries, key=lambda text: entries[text].get_gid() == "note")
-        handles = [entries[text] for text in texts]
-        figure = self.axes[0].get_figure(root=True)
-        if figure is None or not self.own_figure:
-            self.axes[0].legend(handles, texts, fontsize=8, ncols=math.ceil(len(texts) / 10))
-            return
-        width, height = figure.get_size_inches()
-        columns = math.ceil(len(texts) / max(height * 4.8, 1))
-        texts = [_wrapped([text], 2.2) for text in texts]
-        key = figure.legend(
-            handles, texts, loc="outside right center", fontsize=9, ncols=columns, frameon=False
-        )
-        figure.set_figwidth(width + key.get_window_extent().width / figure.dpi)
+            width = figure.bbox.width / figure.dpi
+            figure.suptitle(_title([labels.setting(common), *remarks], width), **look)
+            if y:
+                figure.supylabel(y.replace("\n", " "), size="medium")
 
     def colour_bar(self, image: AxesImage, label: str) -> None:
-        bar = self.axes[0].figure.colorbar(image, ax=self.axes, label=label, pad=0.02)
+        # `tight_layout` copes with the bar of one axes, but not with that of a list of one.
+        beside = self.axes[0] if len(self.axes) == 1 else self.axes
+        bar = self.axes[0].figure.colorbar(image, ax=beside, label=label, pad=0.02)
+        bar.ax.tick_params(labelsize=labels.SMALL)
         if isinstance(image.norm, SymLogNorm):
             style.plain_log_ticks(bar.ax.yaxis, image.norm.linthresh, *bar.ax.get_ylim())
 
@@ -106,31 +93,39 @@ class Panels:
         """One axes, or an array of them with a dimension for each facet."""
         return self.axes[0] if len(self.axes) == 1 else np.array(self.axes).reshape(self.shape)
 
-    def _new(self, size: tuple[float, float], maps: bool) -> list[Axes]:
+    def _new(self, map_shape: tuple[int, int] | None) -> list[Axes]:
         count = math.prod(self.shape)
-        lengths = [length for length in self.shape if length > 1]
-        # A row holds the last facet if it can, and is wrapped evenly if not.
-        across = lengths[-1] if lengths else 1
-        columns = math.ceil(across / math.ceil(across / _MAX_COLUMNS))
-        if count > 6 * columns:
-            columns = math.ceil(math.sqrt(count))
-        rows = math.ceil(count / columns)
-        shrink = 1 if count == 1 else 0.65 if max(rows, columns) <= 3 else 0.5
-        shrink = min(1, max(shrink, _LEAST_INCHES / size[0]))
+        rows, columns = self._arrangement()
+        usual_width, usual_height = plt.rcParams["figure.figsize"]
+        width = usual_width * max(1, columns / 2)
+        height = usual_height * max(1 if count == 1 else 0.75, rows / 2)
+        if map_shape is not None:
+            map_width = 0.85 * width / columns  # The colour bar takes the rest.
+            map_height = min(map_width * map_shape[0] / map_shape[1], 1.2 * height / rows)
+            height = rows * (map_height + _MAP_WORDS_INCHES) + 0.2 * (count > 1)
         _, grid = plt.subplots(
             rows,
             columns,
-            sharex=not maps,
-            sharey=not maps,
+            sharex=map_shape is None,
+            sharey=map_shape is None,
             squeeze=False,
-            layout="compressed" if maps else "constrained",
-            figsize=(columns * size[0] * shrink + 0.3, rows * (size[1] * shrink + 0.2) + 0.5),
+            layout="constrained" if map_shape is None else "compressed",
+            figsize=(width, height),
         )
         axes = list(grid.flat)
         for spare in range(count, len(axes)):
             axes[spare].remove()
             axes[spare - columns].xaxis.set_tick_params(labelbottom=True)
         return axes[:count]
+
+    def _arrangement(self) -> tuple[int, int]:
+        """Give rows and columns. A row holds the last facet if it can, and wraps evenly if not."""
+        count = math.prod(self.shape)
+        across = next((length for length in self.shape[::-1] if length > 1), 1)
+        columns = math.ceil(across / math.ceil(across / _MAX_COLUMNS))
+        if count > 6 * columns:  # That would be a tall strip.
+            columns = math.ceil(math.sqrt(count))
+        return math.ceil(count / columns), columns
 
 
 def check_count(things: str, sizes: Mapping[str, int]) -> None:
@@ -142,6 +137,23 @@ def check_count(things: str, sizes: Mapping[str, int]) -> None:
         )
 
 
-def _wrapped(lines: list[str], inches: float) -> str:
-    width = max(20, round(inches / _INCHES_PER_LETTER))
-    return "\n".join(textwrap.fill(line, width) for line in lines if line)
+def vacate_bottom(ax: Axes, share: float) -> SubplotSpec:
+    """Shrink `ax` upwards in a way that layouts respect, and give the place that it leaves."""
+    left, bottom, right, top = ax.get_position().extents
+    own_place = GridSpec(1, 1, ax.get_figure(root=True), left, bottom, right, top)[0]
+    whole = ax.get_subplotspec() or own_place
+    parts = whole.subgridspec(2, 1, height_ratios=(1 - share, share), hspace=0.1)
+    ax.set_subplotspec(parts[0])
+    return parts[1]
+
+
+def _title(parts: Sequence[str], inches: float) -> str:
+    """Join `parts` on as few lines as fit, breaking between them rather than within one."""
+    room = max(20, labels.letters_in(inches))
+    lines: list[str] = []
+    for part in filter(None, parts):
+        if lines and len(lines[-1]) + 2 + len(part) <= room:
+            lines[-1] += f"; {part}"
+        else:
+            lines += textwrap.wrap(part, room)
+    return "\n".join(lines)

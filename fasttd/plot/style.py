@@ -4,24 +4,17 @@ import zlib
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import Normalize, SymLogNorm
 from matplotlib.ticker import FuncFormatter, NullLocator, SymmetricalLogLocator
 
-from ..statistics.runs import Floats
+from ..statistics.blocks import Floats
+from ..statistics.runs import Labels
+from ..statistics.vocabulary import ALGORITHMS
 
-# Okabe and Ito's palette, and then Tol's muted one: both are made for colour-blind readers.
-_ALGORITHMS = {
-    "q_learning": "#D55E00",
-    "sarsa": "#0072B2",
-    "expected_sarsa": "#009E73",
-    "double_q": "#CC79A7",
-    "monte_carlo": "#E69F00",
-    "td": "#56B4E9",
-}
+# Tol's muted palette, which colour-blind readers can tell apart.
 _OTHERS = ("#332288", "#88CCEE", "#882255", "#999933", "#44AA99", "#AA4499", "#DDCC77")
 _DASHES = ("-", "--", "-.", (0, (6, 1, 1, 1, 1, 1)))
 _DWARFS = 8  # Values this many times the usual size would flatten the rest on a linear scale.
@@ -29,10 +22,12 @@ _DWARFS = 8  # Values this many times the usual size would flatten the rest on a
 
 def algorithm_colour(name: object) -> str:
     """The colour depends on the name alone, so that it is the same in every picture."""
-    return _ALGORITHMS.get(str(name), _OTHERS[zlib.crc32(str(name).encode()) % len(_OTHERS)])
+    if str(name) in ALGORITHMS:
+        return ALGORITHMS[str(name)].colour
+    return _OTHERS[zlib.crc32(str(name).encode()) % len(_OTHERS)]
 
 
-def line_styles(name: str, values: "pd.Index[Any]") -> list[dict[str, Any]]:
+def line_styles(name: str, values: Labels) -> list[dict[str, Any]]:
     """Tell apart the lines for the `values` of an axis."""
     colours: list[Any]
     if name == "algorithm":
@@ -42,6 +37,7 @@ def line_styles(name: str, values: "pd.Index[Any]") -> list[dict[str, Any]]:
         colours = list(map(tuple, colormaps["viridis"](shades)))
     else:
         colours = [_OTHERS[place % len(_OTHERS)] for place in range(len(values))]
+    # A colour that comes round again gets the next kind of dash.
     return [
         {"color": colour, "linestyle": _DASHES[colours[:place].count(colour) % len(_DASHES)]}
         for place, colour in enumerate(colours)
@@ -73,7 +69,10 @@ def colour_scale(values: Floats) -> Normalize:
 
 
 def plain_log_ticks(axis: Axis, threshold: float, low: float, high: float) -> None:
-    steps = (1, 2, 5) if max(-low, high) < 2000 * threshold else (1,)
+    """Label a logarithmic scale with 10, 20, 50 and so on, or with fewer if it has many decades."""
+    ends = np.sign([low, high]) * np.log10(np.maximum(np.abs([low, high]) / threshold, 1))
+    decades = np.ptp(ends)
+    steps = (1, 2, 5) if decades <= 2.4 else (1, 3) if decades <= 3.6 else (1,)
     axis.set_major_locator(SymmetricalLogLocator(base=10, linthresh=threshold, subs=steps))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}".replace("-", "−")))
     axis.set_minor_locator(NullLocator())
@@ -93,4 +92,4 @@ def scale_to(axes: list[Axes], values: Floats) -> str:
         scale = ax.yaxis.get_transform()
         ends = scale.transform([low, high])
         ax.set_ylim(*scale.inverted().transform(ends + np.ptp(ends) * np.array([-0.06, 0.06])))
-    return " (log scale)"
+    return "\n(log scale)"

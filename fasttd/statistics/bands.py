@@ -1,16 +1,22 @@
-"""The mean curve of one setting, with a band around it."""
+"""The mean curve of one setting, with a band around it. A point covers one or more windows."""
 
-import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .interval import from_moments
-from .runs import Floats, Runs
+from .blocks import Floats, Places, read, sum_over_runs, sums
+from .interval import Moments
+from .runs import Runs
+from .scores import per_step
 
 # Percentiles need their runs in memory together. This many place the 2.5th to within 0.2 of one.
 SPREAD_RUNS = 10_000
+# A point of a per-episode curve over steps covers this many episodes of the average run, so that
+# those which straddle its ends matter little. It covers fewer if that leaves too few points.
+_EPISODES_IN_A_POINT = 5
+_FEWEST_POINTS = 20
 
 
 class Band(NamedTuple):
@@ -18,51 +24,87 @@ class Band(NamedTuple):
     mean: Floats
     low: Floats
     high: Floats
-    complete: NDArray[np.bool_]  # False where some runs are in their unfinished last episode.
+
+
+class _Block(NamedTuple):
+    """Some of the runs, as `(seed, point)` tables."""
+
+    seeds: slice
+    values: Floats
+    terms: Floats
+    """Their mean over all runs is the curve, and their scatter gives its interval."""
 
 
 def band(runs: Runs, width: int, confidence: float, spread: bool) -> Band:
     """Average every `width` windows of each run, and then the runs.
 
-    The band is Student's interval of the mean or, with `spread`, holds the middle `confidence`
-    of the first `SPREAD_RUNS` runs.
+    The band is the confidence interval of the mean or, with `spread`, holds the middle
+    `confidence` of the first `SPREAD_RUNS` runs.
     """
-    length = len(runs.times)
-    points = math.ceil(length / width)
-    count, mean, squares = np.zeros((3, points))
-    infinite = np.zeros(points)
-    sample = np.empty((points, min(runs.seeds, SPREAD_RUNS) if spread else 0))
-    healthy = ~runs.failed()
-    with np.errstate(invalid="ignore", over="ignore"):
-        for (seeds,), values in runs.averaged(width):
-            kept = sample[:, seeds]
-            kept[:] = values[: kept.shape[1]].T
-            present: NDArray[np.bool_] | bool = True
-            added: NDArray[np.int64] | int = len(values)
-            if runs.has_gaps:
-                present = ~(np.isnan(values) & healthy[seeds, None])
-                added = np.sum(present, axis=0)
-            # Chan's update merges each block's moments without cancellation.
-            block_mean = values.sum(axis=0, where=present) / np.maximum(added, 1)
-            values -= block_mean
-            count += added
-            shift, share = block_mean - mean, added / np.maximum(count, 1)
-            squares += np.square(values, out=values).sum(axis=0, where=present)
-            squares += shift**2 * share * (count - added)
-            mean += shift * share
-            infinite += np.where(np.isfinite(block_mean), 0, block_mean)
-        mean = np.where(count == 0, np.nan, np.where(infinite == 0, mean, infinite))
-    _, low, high, _ = from_moments(mean, squares, count, confidence)
+    if runs.counts_episodes:
+        starts = _starts_by_episodes(runs, width)
+        blocks = _pooled(runs, starts)
+    else:
+        starts = np.arange(0, len(runs.times), width)
+        blocks = _averaged(runs, starts)
+    moments = Moments(len(starts))
+    sample = np.empty((len(starts), min(runs.seeds, SPREAD_RUNS) if spread else 0))
+    for seeds, values, terms in blocks:
+        moments.add(terms.T)
+        kept = sample[:, seeds]
+        kept[:] = values[: kept.shape[1]].T
+    mean, low, high, _ = moments.estimate(confidence, runs.kind.share)
     if spread:
-        low, high = np.where(np.isnan(mean), np.nan, _middle(sample, confidence))
-    ends = np.minimum(np.arange(1, points + 1) * width, length) - 1
-    return Band(runs.times[ends], mean, low, high, count == runs.seeds)
+        sample.sort(axis=1)  # This is much quicker than `np.quantile`.
+        outside = int(round((1 - confidence) / 2 * sample.shape[1], 6))
+        low, high = np.where(np.isnan(mean), np.nan, sample[:, [outside, -1 - outside]].T)
+    return Band(runs.times[_lasts(runs, starts)], mean, low, high)
 
 
-def _middle(sample: Floats, share: float) -> Floats:
-    """Bound the middle `share` of each row. Sorting is much quicker than `np.nanquantile`."""
-    sample.sort(axis=1)
-    counts = (~np.isnan(sample)).sum(axis=1)
-    outside = ((1 - share) / 2 * counts).round(6).astype(int)
-    bounds: Floats = sample[np.arange(len(sample)), [outside, counts - 1 - outside]]
-    return bounds
+def _lasts(runs: Runs, starts: Places) -> Places:
+    """Give the last window of each point, from the first ones."""
+    return np.append(starts[1:] - 1, len(runs.times) - 1)
+
+
+def _averaged(runs: Runs, starts: Places) -> Iterator[_Block]:
+    widths = _lasts(runs, starts) - starts + 1
+    for (seeds,), values in sums(runs.curves, starts):
+        values /= widths
+        yield _Block(seeds, values, values)
+
+
+def _pooled(runs: Runs, starts: Places) -> Iterator[_Block]:
+    """Divide what all runs earn in a point's steps by the episodes that they end in them.
+
+    One run ends too few episodes in a point for a ratio of its own to be fair. The terms are the
+    linear approximation of the pooled ratio in each run's two totals (the delta method).
+    """
+    amounts, earlier = per_step(runs), read(runs.data["earlier_episodes"].variable)
+    counts = runs.data["episodes"].variable[:, _lasts(runs, starts)]
+    mean_ended = np.diff(sum_over_runs(counts), prepend=earlier.sum()) / runs.seeds
+    mean_earned = np.add.reduceat(sum_over_runs(amounts), starts) * runs.window / runs.seeds
+    if mean_ended[0] < 1:  # The whole range is one point, most of it an unfinished episode.
+        counts = counts.copy(data=np.broadcast_to(earlier[:, None] + 1, counts.shape))
+        mean_ended[0] = 1
+    ratio = mean_earned / mean_ended
+    for (seeds,), earned in sums(amounts, starts):
+        earned *= runs.window
+        ended = np.diff(read(counts[seeds]), prepend=earlier[seeds, None])
+        terms = ratio + (earned - ratio * ended) / mean_ended
+        yield _Block(seeds, earned / np.maximum(ended, 1), terms)
+
+
+def _starts_by_episodes(runs: Runs, width: int) -> Places:
+    """Cut the windows into points of about `width`, or more where that holds too few episodes."""
+    earlier = read(runs.data["earlier_episodes"].variable).sum()
+    ended = np.append(0, sum_over_runs(runs.data["episodes"].variable) - earlier)
+    ended = ended[~np.isnan(ended)]  # ended[i] is the count before window i, until a run fails.
+    known = len(ended) - 1
+    enough = np.clip(ended[-1] / _FEWEST_POINTS, runs.seeds, _EPISODES_IN_A_POINT * runs.seeds)
+    starts = [0]
+    while known:
+        wanted = max(ended[starts[-1]] + enough, ended[min(starts[-1] + width, known)])
+        if ended[-1] - wanted < enough:  # What is left could not make a point of its own.
+            break
+        starts.append(int(ended.searchsorted(wanted)))
+    return np.union1d(starts, np.arange(known, len(runs.times), width))

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .interval import checked_confidence, estimate
-from .runs import Result, Runs, as_dataset, axis_named
+from .interval import checked_confidence, estimate, estimate_share_difference
+from .origin import environments_differ
+from .runs import Result, Runs, as_dataset, axis_named, measure_named
+from .scores import scores
 from .summary import table
 
 
@@ -27,7 +29,8 @@ def compare(
 
     Name the two as `axis=(first, second)` for each axis on which they differ, or give two
     results, which are compared over the seeds and the settings that they share. The other
-    arguments are those of `summarize`.
+    arguments are those of `summarize`. Results from different environments are refused, and so
+    are different discounts if the measure's scale is γ's.
 
     Returns:
         A row for each combination of the other axes: the mean `difference`, its `ci_low`,
@@ -47,20 +50,25 @@ def compare(
             "such as algorithm=('sarsa', 'q_learning')"
         )
     confidence = checked_confidence(confidence)
-    results = _selected(as_dataset(result), pairs) if other is None else (result, other)
-    first, second = (Runs.of(each, measure, episodes, steps) for each in results)
+    result = as_dataset(result)
+    if other is None:
+        measure = measure_named(result, measure)
+        result, other = _selected(result, pairs)
+    first, second = (Runs.of(each, measure, episodes, steps) for each in (result, other))
     _check_comparable(first, second)
 
     with np.errstate(invalid="ignore"):
-        differences = _paired(np.subtract, first, first.scores(), second, second.scores())
+        differences = _paired(np.subtract, first, scores(first), second, scores(second))
     seeds = differences.sizes["seed"]
-    mean, low, high, std = estimate(differences.to_numpy().reshape(-1, seeds), confidence)
+    estimator = estimate_share_difference if first.kind.share else estimate
+    mean, low, high, std = estimator(differences.to_numpy().reshape(-1, seeds), confidence)
     columns = {"difference": mean, "ci_low": low, "ci_high": high, "std": std, "pairs": seeds}
     flags = first.flags(), second.flags()
     for name in flags[0] | flags[1]:
         either = _paired(np.logical_or, first, flags[0].get(name), second, flags[1].get(name))
         columns[name] = either.to_numpy().sum(axis=-1).ravel()
-    return table(columns, {str(dim): differences.get_index(dim) for dim in differences.dims[:-1]})
+    axes = {str(dim): differences.get_index(dim) for dim in differences.dims[:-1]}
+    return table(first, columns, axes)
 
 
 def _selected(result: xr.Dataset, pairs: Mapping[str, Any]) -> tuple[xr.Dataset, xr.Dataset]:
@@ -84,6 +92,11 @@ def _check_comparable(first: Runs, second: Runs) -> None:
         begin, end = runs.span
         return f"{runs.measure} of {len(runs.times) * runs.window} {runs.clock}s, {begin} to {end}"
 
+    if environments_differ(first.data, second.data):
+        raise ValueError(
+            "the two results come from different environments, so their difference would not be "
+            "that of their settings; to compare them all the same, call .drop_attrs() on one"
+        )
     if scored(first) != scored(second):
         raise ValueError(
             f"one result would be scored on {scored(first)}, and the other on {scored(second)}; "
@@ -92,12 +105,18 @@ def _check_comparable(first: Runs, second: Runs) -> None:
     for dim, labels in first.coords.items():
         if not labels.isin(second.coords.get(dim, labels)).any():
             raise ValueError(f"the two results share no {dim}")
+    gammas = [runs.data["gamma"] for runs in (first, second) if "gamma" in runs.data.coords]
+    if first.kind.scales_with_gamma and len(gammas) == 2 and (gammas[0] != gammas[1]).any():
+        raise ValueError(
+            f"{first.measure} cannot be compared across gamma, as a smaller gamma shrinks it "
+            "whatever is learned; select one gamma, or use a measure such as returns"
+        )
 
 
 def _paired(
     join: np.ufunc, first: Runs, first_values: Any, second: Runs, second_values: Any
 ) -> xr.DataArray:
-    """Join two arrays of runs where their labels match. None stands for all false."""
+    """Join two arrays of runs where their labels match. None stands for a flag that is absent."""
 
     def labelled(runs: Runs, values: Any) -> xr.DataArray:
         return xr.DataArray(False if values is None else values, runs.coords, list(runs.coords))

@@ -1,10 +1,8 @@
 """One measure of every run in a result: the input of all the statistics and plots."""
 
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import product
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,23 +10,20 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from .. import checks
-from .blocks import cuts, read
+from .blocks import read
+from .origin import is_episodic
+from .vocabulary import MEASURES, Measure
 
-Result = xr.Dataset | xr.DataArray
-Floats = NDArray[np.float64]
+Result: TypeAlias = xr.Dataset | xr.DataArray
+Labels: TypeAlias = "pd.Index[Any]"
 
-# A function that is not told which measure to use takes the first of these that was recorded.
-_HIGHER_IS_BETTER = {
-    "returns": True,
-    "rms_error": False,
-    "regret": False,
-    "q_error": False,
-    "rewards": True,
-    "lengths": False,
-    "episodes": True,
-    "never_ends": False,
+# For each thing that can go wrong in a run: the variable that tells, and its test against 0.
+_FLAGS = {
+    "cut_short": ("truncations", np.greater),
+    "diverged": ("diverged", np.greater),
+    "unfinished": ("finished", np.equal),
 }
-_RUN_FLAGS = ("truncations", "diverged", "finished")
+_NEGLIGIBLE_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -50,41 +45,45 @@ class Runs:
     ) -> Self:
         """Check the arguments that the public functions share. Nothing is loaded or copied."""
         result = as_dataset(result)
-        measure = _measure(result, measure)
+        for dim, size in result.sizes.items():
+            if size == 0:
+                raise ValueError(f"the selection is empty along {dim}")
+        measure = measure_named(result, measure)
         curve = result[measure]
         clock = "step" if "step" in curve.coords or "step" in curve.dims else "episode"
-        window = int(result.coords.get("window", 1))
         for name, span in {"episode": episodes, "step": steps}.items():
             if span is not None and (name != clock or clock not in curve.coords):
                 advice = f"; use {clock}s=" if name != clock else ""
                 raise ValueError(f"{name}s={span} was given, but {measure} has no {name}s{advice}")
-        data = result[[measure, *(name for name in _RUN_FLAGS if name in result)]]
-        if "seed" not in data.dims:
-            data = data.expand_dims("seed")
-        if clock not in data.dims:
-            data[measure] = data[measure].expand_dims(clock)
-        for dim, size in data.sizes.items():
-            if size == 0:
-                raise ValueError(f"the selection is empty along {dim}")
-        if not (seeds := data.get_index("seed")).is_unique:
-            raise ValueError(f"seed {seeds[seeds.duplicated()][0]} is in the result twice")
-        runs = cls(data.transpose(..., "seed", clock), measure, clock, window)
-        if runs.has_gaps and "diverged" not in data:
-            raise ValueError(
-                f"{measure} over steps needs the whole Dataset, whose `diverged` tells a failed "
-                "run from one that is in its last episode"
-            )
+
+        whole = cls(result, measure, clock, int(result.coords.get("window", 1)))._arranged()
         span = steps if episodes is None else episodes
-        return runs if span is None else runs._within(span)
+        runs = whole if span is None else whole._within(span)
+        return runs._with_earlier_episodes(whole) if runs.counts_episodes else runs
 
     @property
-    def axes(self) -> dict[str, "pd.Index[Any]"]:
+    def kind(self) -> Measure:
+        """What is known about the measure, which is little if it is the user's own."""
+        is_boolean = self.curves.dtype == bool
+        return MEASURES.get(self.measure, Measure(self.measure, share=is_boolean))
+
+    @property
+    def counts_episodes(self) -> bool:
+        """Whether the measure is per episode while the budget is in steps: see `scores`."""
+        return self.clock == "step" and self.kind.per_episode
+
+    @property
+    def curves(self) -> xr.Variable:
+        return self.data[self.measure].variable
+
+    @property
+    def axes(self) -> dict[str, Labels]:
         """The values of each swept setting."""
-        dims = self.data[self.measure].dims[:-2]
+        dims = self.curves.dims[:-2]
         return {str(dim): pd.Index(self.data[dim].to_numpy(), name=dim) for dim in dims}
 
     @property
-    def coords(self) -> dict[str, "pd.Index[Any]"]:
+    def coords(self) -> dict[str, Labels]:
         """The labels of an array of runs."""
         return self.axes | {"seed": self.data.get_index("seed")}
 
@@ -107,10 +106,15 @@ class Runs:
         """The first and the last episode or step."""
         return int(self.times.min()) - self.window + 1, int(self.times.max())
 
-    @property
-    def has_gaps(self) -> bool:
-        """Whether a healthy run ends in NaN, for the episode that its budget interrupted."""
-        return self.clock == "step" and self.measure in ("returns", "lengths")
+    def period(self) -> str:
+        """Say what a score covers, as in "episodes 101 to 500"."""
+        first, last = self.span
+        if self.kind.snapshot:
+            first = int(self.times.min())
+        if first == last:
+            return f"{self.clock} {last:,}"
+        every = f" (every {self.window:,})" if self.kind.snapshot and self.window > 1 else ""
+        return f"{self.clock}s {first:,} to {last:,}{every}"
 
     def at(self, positions: Mapping[str, Any]) -> Self:
         return replace(self, data=self.data.isel(positions))
@@ -118,73 +122,49 @@ class Runs:
     def with_axes(self, *names: object) -> Self:
         """Turn any of `names` that has a single value back into an axis."""
         single = [name for name in self.fixed if name in names]
-        data = self.data.expand_dims(single) if single else self.data
-        return replace(self, data=data)
+        return replace(self, data=self.data.expand_dims(single) if single else self.data)
 
-    def higher_is_better(self, maximize: bool | None) -> bool:
-        if maximize is None and self.measure not in _HIGHER_IS_BETTER:
+    def sign(self, maximize: bool | None) -> int:
+        """Give 1 if a higher score is better, and -1 if a lower one is."""
+        higher = self.kind.higher_is_better if maximize is None else maximize
+        if higher is None:
             raise ValueError(f"say whether more {self.measure} is better: maximize=True or False")
-        if not isinstance(maximize, bool | np.bool_ | None):
-            raise TypeError(f"maximize must be True or False, not {maximize!r}")
-        return _HIGHER_IS_BETTER[self.measure] if maximize is None else bool(maximize)
+        return 1 if checks.switch("maximize", higher) else -1
+
+    def can_rank(self, axes: Iterable[str]) -> bool:
+        """Whether scores are on one scale along `axes`: a smaller γ shrinks values and errors."""
+        if not self.kind.scales_with_gamma or "gamma" not in self.data.coords:
+            return True
+        gamma = self.data["gamma"].variable
+        return bool((gamma == gamma.isel(dict.fromkeys(axes, 0), missing_dims="ignore")).all())
 
     def flags(self) -> dict[str, NDArray[np.bool_]]:
         """What went wrong in which runs, over `(*axes, seed)`, as far as the result says."""
-        like = self.data[self.measure].variable[..., 0]
-        tests = {
-            "cut_short": ("truncations", np.greater),
-            "diverged": ("diverged", np.greater),
-            "unfinished": ("finished", np.equal),
-        }
+        sizes = self.curves[..., 0].sizes
         return {
-            flag: test(read(self.data[name].variable.set_dims(like.sizes)), 0)  # type: ignore[no-untyped-call]
-            for flag, (name, test) in tests.items()
-            if name in self.data
+            flag: test(read(self.data[name].variable.set_dims(sizes)), 0)  # type: ignore[no-untyped-call]
+            for flag, (name, test) in _FLAGS.items()
+            if name in self.data and name != self.measure
         }
 
-    def failed(self) -> NDArray[np.bool_]:
-        flags = self.flags()
-        nothing = np.zeros(self.data[self.measure].shape[:-1], bool)
-        return flags.get("diverged", nothing) | flags.get("unfinished", nothing)
-
-    def averaged(self, width: int) -> Iterator[tuple[tuple[slice, ...], Floats]]:
-        """Yield blocks of runs, with each run's mean over every `width` windows.
-
-        NaN spreads to the mean, except from the gap at the end of a healthy run.
-        """
-        curve = self.data[self.measure].variable
-        healthy = ~self.failed() if self.has_gaps else None
-        *run_cuts, time_cuts = cuts(curve)
-        for runs in product(*run_cuts):
-            shape = (*(cut.stop - cut.start for cut in runs), math.ceil(curve.shape[-1] / width))
-            total, count = np.zeros(shape), np.zeros(shape[-1:] if healthy is None else shape)
-            for time in time_cuts:
-                values = read(curve[(*runs, time)])
-                bins = slice(time.start // width, math.ceil(time.stop / width))
-                starts = np.maximum(np.arange(bins.start, bins.stop) * width - time.start, 0)
-                count[..., bins] += np.diff(starts, append=values.shape[-1])
-                if healthy is not None:
-                    gaps = np.isnan(values) & healthy[runs][..., None]
-                    values = np.where(gaps, 0, values)
-                    count[..., bins] -= _sums(gaps, starts)
-                with np.errstate(invalid="ignore"):
-                    total[..., bins] += _sums(values, starts)
-            with np.errstate(invalid="ignore"):
-                total /= count
-            yield runs, total
-
-    def scores(self) -> Floats:
-        """The mean of each run, over `(*axes, seed)`. It may be a view of the result."""
-        curve = self.data[self.measure].variable
-        *shape, length = curve.shape
-        advice = "select fewer settings or seeds"
-        checks.fits_in_memory("a score for each run", 8 * math.prod(shape), advice)
-        if length == 1:
-            return np.asarray(read(curve)[..., 0], float)
-        scores = np.empty(shape)
-        for runs, means in self.averaged(length):
-            scores[runs] = means[..., 0]
-        return scores
+    def _arranged(self) -> Self:
+        """Keep only the variables that scoring reads, with `seed` and the clock as last axes."""
+        curves = [self.measure]
+        if self.counts_episodes:
+            if "rewards" not in self.data or "episodes" not in self.data:
+                raise ValueError(
+                    f"{self.measure} over steps needs the whole Dataset, as it is scored from "
+                    "`rewards` and `episodes`"
+                )
+            curves = [*{*curves, "rewards", "episodes", *{"lengths"} & set(map(str, self.data))}]
+        data = self.data[[*curves, *(name for name, _ in _FLAGS.values() if name in self.data)]]
+        if "seed" not in data.dims:
+            data = data.expand_dims("seed")
+        if self.clock not in data.dims:
+            data = data.assign({name: data[name].expand_dims(self.clock) for name in curves})
+        if not (seeds := data.get_index("seed")).is_unique:
+            raise ValueError(f"seed {seeds[seeds.duplicated()][0]} is in the result twice")
+        return replace(self, data=data.transpose(..., "seed", self.clock))
 
     def _within(self, span: slice) -> Self:
         first, last = checked_span(f"{self.clock}s", span, *self.span, self.window)
@@ -195,10 +175,27 @@ class Runs:
         unbroken = np.ptp(inside) < inside.size
         return self.at({self.clock: slice(inside[0], inside[-1] + 1) if unbroken else inside})
 
+    def _with_earlier_episodes(self, whole: Self) -> Self:
+        """Add `earlier_episodes`: how many each run had ended before these steps, from `whole`."""
+        counts, before = whole.data["episodes"].variable, self.span[0] - 1
+        if (np.diff(self.times) == self.window).all():
+            if before == 0:
+                none = counts[..., 0].copy(data=np.broadcast_to(0.0, counts.shape[:-1]))
+                return replace(self, data=self.data.assign(earlier_episodes=none))
+            if (places := np.flatnonzero(whole.times == before)).size:
+                return replace(self, data=self.data.assign(earlier_episodes=counts[..., places[0]]))
+            # `.sel` has cut that count off. The first window holds one to start from instead.
+            if len(self.times) * _NEGLIGIBLE_SHARE >= 1:
+                return self.at({"step": slice(1, None)})._with_earlier_episodes(whole)
+        raise ValueError(
+            f"{self.measure} over steps needs the count of episodes just before each window, and "
+            "this selection has lost it; keep every step, and give steps=slice(first, last)"
+        )
+
 
 def as_dataset(result: object) -> xr.Dataset:
     if isinstance(result, xr.DataArray):
-        return result.to_dataset(name=result.name or "value")
+        return result.to_dataset(name=result.name or "value", promote_attrs=True)
     if not isinstance(result, xr.Dataset):
         raise TypeError(f"result must be the Dataset of a sweep, not {type(result).__name__}")
     return result
@@ -216,13 +213,17 @@ def axis_named(argument: str, name: object, axes: Mapping[str, object]) -> str:
     return checks.choice(argument, name, axes)
 
 
-def _measure(result: xr.Dataset, measure: str | None) -> str:
+def measure_named(result: xr.Dataset, measure: str | None) -> str:
+    """Give `measure` if it was recorded or, for None, the default one."""
     recorded = [str(name) for name in result.data_vars]
     if measure is not None:
         return checks.choice("measure", measure, recorded)
-    for name in [*_HIGHER_IS_BETTER, *(recorded if len(recorded) == 1 else [])]:
+    for name, kind in MEASURES.items():
         if name in recorded:
-            return name
+            by_step = kind.per_episode and "rewards" in recorded and "episodes" in recorded
+            return "rewards" if by_step and not is_episodic(result) else name
+    if len(recorded) == 1:
+        return recorded[0]
     raise ValueError(f"the result holds no curve, only {recorded}; record 'returns' in the sweep")
 
 
@@ -241,10 +242,3 @@ def checked_span(name: str, span: object, begin: int, end: int, window: int) -> 
             f"around it are {first - (first - 1) % window} to {last + -last % window}"
         )
     return first, last
-
-
-def _sums(values: NDArray[Any], starts: NDArray[np.int64]) -> NDArray[Any]:
-    if len(starts) == values.shape[-1]:
-        return values
-    sums: Floats = np.add.reduceat(values, starts, axis=-1, dtype=float)
-    return sums

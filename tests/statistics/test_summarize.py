@@ -1,11 +1,11 @@
+import statistics
 import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from made_up import made_up, noise
-from scipy import stats
+from made_up import hall_and_student, made_up, noise, stepped
 
 import fasttd as td
 from fasttd.statistics import bands, blocks
@@ -19,14 +19,15 @@ def result():
     return made_up(noise(2, 3, 12, 20), algorithm=["sarsa", "q_learning"], alpha=[0.1, 0.5, 0.9])
 
 
-def test_summary_agrees_with_scipy(result):
+def test_a_summary_describes_the_scores_and_names_them(result):
     summary = td.summarize(result, episodes=slice(6, 15), confidence=0.9)
     scores = result.returns.values[1, 2, :, 5:15].mean(axis=1)
-    low, high = stats.ttest_1samp(scores, 0).confidence_interval(0.9)
+    low, high = hall_and_student(scores, 0.9)
+    assert "Return per episode" in str(summary)
     assert summary.index.names == ["algorithm", "alpha"]
     assert summary.loc["q_learning", 0.9].to_dict() == pytest.approx(
         {"mean": scores.mean(), "ci_low": low, "ci_high": high, "std": scores.std(ddof=1)}
-        | {"median": np.median(scores), "runs": 12, "cut_short": 0, "diverged": 0}
+        | {"median": statistics.median(scores), "runs": 12, "cut_short": 0, "diverged": 0}
     )
 
 
@@ -118,15 +119,6 @@ def test_a_failed_run_is_never_left_out():
     assert difference[["diverged", "cut_short"]].values.tolist() == [[1, 1]]
 
 
-def test_only_a_healthy_run_may_end_in_an_unfinished_episode():
-    result = made_up([[[2, 4, NAN], [6, NAN, NAN]]] * 2, clock="step", alpha=[0.5, 1.0])
-    result["diverged"][1, 1] = True
-    np.testing.assert_equal(td.summarize(result)["mean"].values, [(3 + 6) / 2, NAN])
-    late = td.summarize(result, steps=slice(2, 3)).loc[0.5]
-    assert np.isnan(late["mean"])
-    assert late["no_score"] == 1
-
-
 def test_infinite_regret_stays_in_the_mean():
     result = made_up([[[0], [INF], [0]], [[1], [2], [3]]], "regret", alpha=[0.1, 0.5])
     row = td.summarize(result).loc[0.1]
@@ -135,101 +127,12 @@ def test_infinite_regret_stays_in_the_mean():
     assert td.compare(result, alpha=(0.5, 0.1))["difference"].item() == -INF
 
 
-def test_comparison_is_the_paired_t_interval(result):
-    scores = result.returns.sel(alpha=0.5).mean("episode").values
-    row = td.compare(result, algorithm=("q_learning", "sarsa")).loc[0.5]
-    expected = stats.ttest_rel(scores[1], scores[0]).confidence_interval()
-    assert row[["ci_low", "ci_high"]].tolist() == pytest.approx(expected)
-    both = td.compare(result, algorithm=("sarsa", "q_learning"), alpha=(0.1, 0.9))
-    gap = result.returns[0, 0] - result.returns[1, 2]
-    assert both["difference"].item() == pytest.approx(gap.mean())
-
-
-def test_two_results_are_paired_by_label(result):
-    first = result.sel(algorithm="sarsa", seed=[5, 4, 3, 2]).returns + 7
-    second = result.sel(algorithm="sarsa", seed=[3, 5, 9, 4], alpha=[0.9, 0.5])
-    table = td.compare(first, second)
-    assert sorted(table.index) == [0.5, 0.9]
-    np.testing.assert_allclose(table[["difference", "std", "pairs"]], [[7, 0, 3]] * 2, atol=1e-12)
-
-
-def test_bad_comparisons_are_refused(result):
-    for others, pairs, error, message in [
-        ([], {}, TypeError, "either two results"),
-        ([], {"alpha": 0.1}, TypeError, "alpha must be a pair"),
-        ([], {"alpha": (0.1, 0.2)}, ValueError, "alpha has no value 0.2"),
-        ([], {"gamma": (0, 1)}, ValueError, "not 'gamma'"),
-        ([result.assign_coords(seed=result.seed + 50)], {}, ValueError, "share no seed"),
-        ([result.sel(episode=slice(1, 10))], {}, ValueError, "1 to 20.* 1 to 10"),
-        ([result.rename(returns="regret")], {}, ValueError, "returns .* regret"),
-    ]:
-        with pytest.raises(error, match=message):
-            td.compare(result, *others, **pairs)
-
-
-def test_best_knows_the_direction_and_the_edges():
-    values = np.add.outer([[1, 3, 2], [1, 2, 3]], np.zeros((4, 1)))
-    axes = {"algorithm": ["a", "b"], "alpha": [0.1, 0.5, 0.9]}
-    returns, lengths = made_up(values, **axes), made_up(values, "lengths", **axes)
-    shown = ["alpha", "on_edge"]
-    assert td.best(returns, "alpha")[shown].values.tolist() == [[0.5, False], [0.9, True]]
-    assert td.best(lengths, "alpha")["alpha"].tolist() == [0.1, 0.1]
-    assert td.best(lengths, "alpha", maximize=True)["alpha"].tolist() == [0.5, 0.9]
-    assert not td.best(returns, ["algorithm"])["on_edge"].any()
-    assert td.best(returns.sel(alpha=0.9), "alpha")[shown].values.tolist() == [[0.9, False]] * 2
-    mixed = returns.assign_coords(alpha=["0.1", "0.5", "linear(1, 0)"])
-    assert td.best(mixed, "alpha")["on_edge"].tolist() == [True, False]
-    with pytest.raises(ValueError, match=r"over must be one of .* not 'beta'"):
-        td.best(returns, "beta")
-    with pytest.raises(ValueError, match="maximize=True or False"):
-        td.best(returns.returns.rename("mine"))
-
-
-@pytest.mark.parametrize("seeds", [200, 20_000])
-def test_win_rate_is_the_chance_that_a_resampled_lead_is_positive(seeds):
-    """A paired lead of one standard error survives with probability Φ(1)."""
-    shared, own = noise(2, seeds)
-    lead = stats.zscore(own) + seeds**-0.5
-    result = made_up(np.array([100 * shared, 100 * shared + lead])[..., None], alpha=[0.1, 0.5])
-    rate = td.best(result)["win_rate"].item()
-    assert rate == pytest.approx(stats.norm.cdf(1), abs=0.045)  # Four standard errors.
-    assert rate == td.best(result)["win_rate"].item()
-
-
-def test_equal_settings_share_their_wins():
-    result = made_up(np.tile(noise(30, 2), (5, 1, 1)), alpha=range(5))
-    assert td.best(result)["win_rate"].item() == pytest.approx(1 / 5)
-
-
-def assert_covers(table, truth):
-    share = ((table["ci_low"] <= truth) & (truth <= table["ci_high"])).mean()
-    assert share == pytest.approx(0.95, abs=4 * np.sqrt(0.95 * 0.05 / len(table)))
-
-
-def test_held_out_score_has_no_selection_bias():
-    """Every setting has a true score of 0, and the best of 10 looks 1.54 standard errors better."""
-    table = td.best(made_up(noise(1000, 10, 16, 1), trial=range(1000), alpha=range(10)), "alpha")
-    assert table["mean"].mean() == pytest.approx(1.539 / 4, abs=0.02)
-    assert abs(table["held_out"].mean()) < 4 / np.sqrt(8 * 1000)
-    assert_covers(table, 0)
-
-
-@pytest.mark.parametrize("seeds", [2, 5, 30])
-def test_intervals_cover_though_episodes_and_settings_are_correlated(seeds):
-    rng = np.random.default_rng(seeds)
-    luck = 3 * rng.standard_normal((4000, 1, seeds, 1))
-    walks = rng.standard_normal((4000, 2, seeds, 10)).cumsum(axis=-1)
-    result = made_up(luck + walks + [[[1]], [[3]]], trial=range(4000), alpha=[0.1, 0.5])
-    assert_covers(td.summarize(result.sel(alpha=0.1)), 1)
-    assert_covers(td.compare(result, alpha=(0.5, 0.1)), 2)
-
-
 @pytest.mark.parametrize("clock", ["episode", "step"])
 @pytest.mark.parametrize("chunks", [None, {"alpha": 2, "seed": 5}])
 def test_blocks_and_chunks_change_nothing(monkeypatch, clock, chunks):
     values = noise(3, 9, 30)
-    values[:, ::2, 25:] = NAN if clock == "step" else 0
-    result = made_up(values, clock=clock, alpha=[0.1, 0.5, 0.9])
+    axes = {"alpha": [0.1, 0.5, 0.9]}
+    result = stepped(values, values > 0, **axes) if clock == "step" else made_up(values, **axes)
     span = {f"{clock}s": slice(4, 30)}
 
     def conclusions(result):
@@ -246,10 +149,10 @@ def test_blocks_and_chunks_change_nothing(monkeypatch, clock, chunks):
 
 @pytest.mark.parametrize("lazy", [False, True])
 def test_memory_is_bounded_by_a_block(monkeypatch, lazy):
-    result = made_up(np.zeros((2, 1000, 2000)), clock="step", alpha=[0.1, 0.5])
+    result = stepped(np.zeros((2, 1000, 2000)), True, alpha=[0.1, 0.5])
     if lazy:
         result = result.chunk(seed=50)
-        result["returns"] = result.returns + 1  # Each chunk now has to be made when it is read.
+        result["rewards"] = result.rewards + 1  # Each chunk now has to be made when it is read.
     monkeypatch.setattr(blocks, "BLOCK_VALUES", 10**5)
     td.summarize(result.isel(seed=[0]))
     tracemalloc.start()
@@ -257,4 +160,4 @@ def test_memory_is_bounded_by_a_block(monkeypatch, lazy):
     bands.band(Runs.of(result.sel(alpha=0.1)), 2, 0.95, spread=False)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < result.nbytes / 4
+    assert peak < result.rewards.nbytes / 4

@@ -56,19 +56,19 @@ def test_sweep_prints_draws_and_saves_what_the_library_gives(run, tmp_path):
     printed = run(f"{SWEEP} --alpha 0.1 0.5 --score 101 500 --out r.nc --plot curves.svg")
     expected = td.sweep(CLIFF, alpha=[0.1, 0.5], episodes=500, seeds=200)
     xr.testing.assert_identical(xr.load_dataset("r.nc"), expected)
-    row = re.search(r"^0.5 +(\S+) +\[(\S+), (\S+)\]$", printed, re.MULTILINE).groups()
+    row = re.search(r"^ +0.5 +(\S+) +\[(\S+), (\S+)\] +(\S+)$", printed, re.MULTILINE).groups()
     summary = td.summarize(expected, episodes=slice(101, 500)).loc[0.5]
-    np.testing.assert_allclose(np.array(row, float), summary[:3], atol=0.05)
+    length = expected.lengths.sel(alpha=0.5, episode=slice(101, 500)).mean()
+    np.testing.assert_allclose(np.array(row, float), [*summary[:3], length], atol=0.05)
     assert ALONG_THE_EDGE in printed
     assert f"{int(expected.lengths.sum()):,} steps in" in printed
     assert "best ε-greedy policy" in (tmp_path / "curves.svg").read_text(encoding="utf-8")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["curves.svg", "r.nc"]
 
 
-def test_saving_memory_changes_nothing_that_is_printed(run, monkeypatch):
+def test_saving_memory_changes_nothing_that_is_printed(run):
     words = "sweep cliff_walking --episodes 60 --seeds 200 --alpha 0.1 0.5 --score 21 60"
     whole = run(words, "--out", "r.nc")
-    monkeypatch.setattr(command, "_TABLE_VALUES", 0)
     assert run(words).splitlines()[:-1] == whole.splitlines()[:-1]
 
 
@@ -80,7 +80,7 @@ def test_of_many_settings_only_the_best_has_its_path_drawn(run):
 
 def test_runs_that_were_cut_short_are_counted(run):
     printed = run("sweep cliff_walking --episodes 3 --seeds 200 --max-steps 5 --measure lengths")
-    assert re.search(r"runs cut short\n5.00 +\[5.00, 5.00\] +200\n", printed)
+    assert re.search(r"runs cut short\n +5.00 +\[5.00, 5.00\] +200\n", printed)
 
 
 def test_the_speed_leaves_out_compiling(run, monkeypatch):
@@ -104,14 +104,14 @@ def test_every_setting_reaches_the_library(run, calls):
         "sweep dyna_maze --steps 1e3 --algorithm sarsa --algorithm double_q --temperature 2 "
         "--gamma 0.9 --update step episode --n-step 1 4 --trace-decay 0.5 --trace replacing "
         "--planning-steps 5 --target-policy greedy --max-steps 9 --threads 1 --window 10 "
-        "--record visits --measure regret --initial-q -1 normal(0,2) --alpha"
+        "--record visits --measure regret --no-progress --initial-q -1 normal(0,2) --alpha"
     )
     assert run(words, "linear(1, 0.1, over=200, by=step)", status=130) == "fasttd: interrupted\n"
     assert calls == [
         {"steps": 1000, "algorithm": ["sarsa", "double_q"], "temperature": 2, "gamma": 0.9}
         | {"update": ["step", "episode"], "n_step": [1, 4], "trace_decay": 0.5, "seeds": 100}
         | {"trace": "replacing", "planning_steps": 5, "target_policy": "greedy", "max_steps": 9}
-        | {"threads": 1, "window": 10, "record": ["visits", "regret", "q"]}
+        | {"threads": 1, "window": 10, "record": ["visits", "regret"], "progress": False}
         | {"initial_q": [-1, td.distributions.normal(0, 2)]}
         | {"alpha": td.schedules.linear(1, 0.1, 200, by="step")}
     ]
@@ -163,7 +163,6 @@ def test_the_examples_in_the_help_parse():
         (f"{SWEEP} --out a --plot ./a", "would overwrite --out"),
         (f"{SWEEP} --plot curves", "must end in one of"),
         (f"{SWEEP} --plot a.png --alpha {' '.join(str(i / 99) for i in range(61))}", "61 lines"),
-        ("solve gambler --plot a.png", "not one"),
         ("solve gambler --gamma 2", "gamma must be"),
     ],
 )
@@ -207,16 +206,71 @@ def test_solve_a_map_file_and_leave_it_alone(run, tmp_path):
     assert "would overwrite the map" in run("solve map.txt --out map.txt", status=2)
 
 
-def test_solve_lists_the_states_of_any_other_problem(run):
-    printed = run("solve gambler")
+def test_solve_lists_and_draws_the_states_of_any_other_problem(run, tmp_path):
+    printed = run("solve gambler --plot policy.svg")
+    assert "Best action" in (tmp_path / "policy.svg").read_text(encoding="utf-8")
     assert re.search(r"^ +25 +0.16 +25$", printed, re.MULTILINE)
     assert "and 59 more" in printed
 
 
-def test_rewards_are_scored_when_some_run_ends_no_episode(run):
-    printed = run("sweep cliff_walking --steps 12")  # The shortest episode has 13 steps.
-    assert printed.startswith("Mean rewards")
+@pytest.mark.parametrize(
+    ("words", "heading"),
+    [
+        ("cliff_walking --steps 12", "Return per episode, steps 1 to 12,"),
+        ("garnet --steps 50", "Reward per step, steps 1 to 50,"),
+        ("garnet --steps 50 --max-steps 10", "Return per episode, steps 1 to 50,"),
+    ],
+)
+def test_a_budget_of_steps_always_has_a_score_and_a_picture(run, words, heading):
+    printed = run(f"sweep {words} --plot curves.png")
+    assert printed.startswith(heading)
     assert "nan" not in printed
+
+
+def test_sarsa_beats_q_learning_over_steps_on_the_cliff(run):
+    printed = run("sweep cliff_walking --algorithm sarsa q_learning --alpha 0.7 --steps 10000")
+    sarsa, q_learning = map(float, re.findall(r"^ +\w+ +(\S+) +\[", printed, re.MULTILINE))
+    assert sarsa > q_learning
+
+
+def test_a_tie_of_returns_is_reported_with_the_lengths_that_differ(run):
+    printed = run("sweep dyna_maze --planning-steps 0 5 --episodes 20 --seeds 20")
+    assert "All 2 settings tie on returns; told apart by lengths." in printed
+    slow, quick = map(float, re.findall(r"\[1.00, 1.00\] +(\S+)", printed))
+    assert slow > quick
+
+
+@pytest.mark.parametrize(
+    "words", ["dyna_maze", "cliff_walking --gamma 0.5 0.9 --measure q_error"], ids=["tie", "gamma"]
+)
+def test_no_setting_is_called_the_best_unless_it_is(run, words):
+    alphas = [f"{0.05 * place:g}" for place in range(1, 14)]
+    assert "best" not in run(f"sweep {words} --episodes 3 --seeds 20 --alpha", *alphas)
+
+
+def test_the_sweep_records_what_was_asked_and_few_runs_are_repeated_for_paths(run, monkeypatch):
+    real, noted = td.sweep, []
+
+    def sweep(env, **arguments):
+        noted.append((arguments["seeds"], arguments["record"], arguments["progress"]))
+        return real(env, **arguments)
+
+    monkeypatch.setattr(td, "sweep", sweep)
+    run("sweep cliff_walking --steps 2e6 --window 1e6 --seeds 60 --no-progress")
+    assert noted == [(60, ["returns", "lengths"], False), (6, "q", False)]
+
+
+@pytest.mark.parametrize("text", ["-1e2", "-1E+2", "-100.", "-.1e3", "-1_00", "-100"])
+def test_a_negative_number_is_a_value_however_it_is_written(run, calls, text):
+    run(f"sweep cliff_walking --initial-q {text} 0 {text} --episodes 5", status=130)
+    assert calls[0]["initial_q"] == [-100, 0, -100]
+
+
+@pytest.mark.parametrize(("flags", "shown"), [([], True), (["--no-progress"], False)])
+def test_the_progress_bar_can_be_turned_off(capsys, monkeypatch, flags, shown):
+    monkeypatch.setattr("fasttd.learning.threads._QUIET_SECONDS", -1)
+    assert main([*SWEEP.split(), *flags]) == 0
+    assert bool(capsys.readouterr().err) == shown
 
 
 def test_a_result_is_not_written_under_another_formats_suffix(run):

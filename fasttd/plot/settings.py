@@ -1,25 +1,24 @@
 """The score of each setting, against one axis or two."""
 
-import math
-import textwrap
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
 
+from ..statistics.blocks import Floats, Places
 from ..statistics.interval import checked_confidence, estimate
-from ..statistics.runs import Floats, Result, Runs, axis_named
-from ..statistics.selection import winner
+from ..statistics.runs import Labels, Result, Runs, axis_named
+from ..statistics.scores import scores
+from ..statistics.selection import leaders
 from . import labels, lines, style
 from .panels import AxesLike, Panels
+
+_MAX_WRITTEN = 400  # The numbers of a heatmap with more boxes would be too small to read.
 
 
 def sensitivity(
@@ -42,7 +41,7 @@ def sensitivity(
     >>> result = td.sweep(td.envs.cliff_walking(), algorithm=["q_learning", "sarsa"],
     ...                   alpha=[0.1, 0.5, 0.9], epsilon=0.1, episodes=100, seeds=50)
     >>> td.plot.sensitivity(result).get_ylabel()
-    'Return, episodes 1 to 100'
+    'Return per episode'
     """
     runs, x = _along(Runs.of(result, measure, episodes, steps), "x", x, "alpha")
     confidence = checked_confidence(confidence)
@@ -50,19 +49,15 @@ def sensitivity(
     values, order = _ordered(axes.pop(x))
     drawn, facets = lines.split(axes, runs.fixed, hue)
     panels = Panels(facets, ax)
-    scores = _estimates(runs, confidence).isel({x: order})
+    estimates = _estimates(runs, confidence).isel({x: order})
     joined = values.dtype.kind in "iuf" and len(values) > 1
     for panel, place in panels:
         for row, line in enumerate(drawn):
-            mean, low, high = scores.isel(place | line.place).to_numpy()
-            look: dict[str, Any] = line.look | {
-                "marker": "o",
-                "markersize": 3.5,
-                "label": line.label,
-            }
+            mean, low, high = estimates.isel(place | line.place).to_numpy()
+            look: dict[str, Any] = line.look | {"marker": "o", "ms": 3, "label": line.label}
             if joined:
                 at = values.to_numpy()
-                panel.plot(at, mean, lw=1.3, **look)
+                panel.plot(at, mean, lw=1.2, **look)
                 panel.fill_between(at, low, high, **line.band_look)
             else:
                 # Labels have no order to join them in, and bars in one place would hide each other.
@@ -74,11 +69,10 @@ def sensitivity(
         if joined:
             _scale_numbers(panel, values.to_numpy())
         else:
-            _name_places(panel.xaxis, values)
+            labels.name_places(panel.xaxis, values)
             panel.set_xlim(-0.5, len(values) - 0.5)
-    caption = labels.with_interval(runs.seeds, confidence)
-    means = [scores[0].to_numpy().ravel()]
-    lines.finish(panels, runs, caption, labels.axis_name(x), labels.score_name(runs), means, ylim)
+    remarks = [*_period(runs), labels.sample(runs.seeds, f"{labels.percent(confidence)} CI")]
+    lines.finish(panels, runs, remarks, labels.axis_name(x), [np.ravel(estimates[0])], ylim)
     return panels.returned()
 
 
@@ -93,10 +87,10 @@ def heatmap(
     maximize: bool | None = None,
     ax: AxesLike | None = None,
 ) -> AxesLike:
-    """Colour each cell of `x` by `y` (by default `alpha` by `epsilon`) with its mean score.
+    """Colour a box for each `x` and `y` (by default `alpha` and `epsilon`) with its mean score.
 
-    Brighter is better, and the best cell of each panel is outlined. The other arguments are
-    those of `best`.
+    Brighter is better, and the best of each panel is outlined, as are any that tie with it. The
+    other arguments are those of `best`.
 
     >>> import fasttd as td
     >>> result = td.sweep(td.envs.cliff_walking(), algorithm="sarsa", alpha=[0.1, 0.5, 0.9],
@@ -108,37 +102,37 @@ def heatmap(
     runs, y = _along(runs, "y", y, "epsilon", [x])
     if x == y:
         raise ValueError(f"x and y must be different axes, not both {x!r}")
-    sign = 1 if runs.higher_is_better(maximize) else -1
+    sign, ranked = runs.sign(maximize), runs.can_rank([x, y])
     facets = runs.axes
     (columns, across), (rows, up) = _ordered(facets.pop(x)), _ordered(facets.pop(y))
-    size = (min(4.5 + 0.3 * len(columns), 9), min(3.6 + 0.15 * len(rows), 6))
-    panels = Panels(facets, ax, size)
+    panels = Panels(facets, ax)
     means = _estimates(runs, 0.95)[0].isel({x: across, y: up}).transpose(..., y, x)
     norm = style.colour_scale(means.to_numpy())
     colours = colormaps["viridis" if sign > 0 else "viridis_r"].with_extremes(bad="0.85")
+    remarks = [*_period(runs), labels.sample(runs.seeds)]
     for panel, place in panels:
-        cells = means.isel(place).to_numpy()
-        image = panel.imshow(cells, colours, norm, aspect="auto", origin="lower")
-        _name_places(panel.xaxis, columns)
-        _name_places(panel.yaxis, rows)
-        _write_cells(panel, cells, colours(norm(np.ma.masked_invalid(cells))))
-        best, found = winner(sign * cells.ravel())
-        if found:
-            row, column = divmod(int(best), len(columns))
-            corner = (column - 0.5, row - 0.5)
-            panel.add_patch(Rectangle(corner, 1, 1, fill=False, ec="crimson", lw=2, clip_on=False))
-    panels.colour_bar(image, labels.score_name(runs))
-    caption = f"{labels.mean_of(runs.seeds)}; the best is outlined"
+        boxes = means.isel(place).to_numpy()
+        image = panel.imshow(boxes, colours, norm, aspect="auto", origin="lower")
+        labels.name_places(panel.xaxis, columns)
+        labels.name_places(panel.yaxis, rows)
+        if boxes.size <= _MAX_WRITTEN:
+            _write_boxes(panel, boxes, colours(norm(np.ma.masked_invalid(boxes))))
+        remarks.append(_outline_best(panel, sign * boxes) if ranked else "not ranked across γ")
     if not np.isfinite(means).all():
-        caption += "; grey has no finite mean"
-    panels.label(runs.fixed, caption, labels.axis_name(x), labels.axis_name(y))
+        remarks.append("grey: no finite mean")
+    panels.colour_bar(image, labels.literal(runs.kind.label))
+    panels.label(runs.fixed, [*dict.fromkeys(remarks)], labels.axis_name(x), labels.axis_name(y))
     return panels.returned()
+
+
+def _period(runs: Runs) -> list[str]:
+    return [runs.period()] if runs.clock in runs.data.coords else []
 
 
 def _along(
     runs: Runs, argument: str, name: str | None, usual: str, taken: Iterable[str] = ()
 ) -> tuple[Runs, str]:
-    """Choose an axis to plot along."""
+    """Give the axis to plot along: `name`, or else `usual` if it is swept, or else another."""
     if name is None:
         candidates = (usual, *(axis for axis in runs.axes if axis != "algorithm"), "algorithm")
         free = [axis for axis in candidates if axis in runs.axes and axis not in taken]
@@ -147,7 +141,7 @@ def _along(
     return runs, axis_named(argument, name, runs.axes)
 
 
-def _ordered(values: "pd.Index[Any]") -> tuple["pd.Index[Any]", NDArray[np.intp]]:
+def _ordered(values: Labels) -> tuple[Labels, Places]:
     """Sort numbers and leave labels as they are. Give the order too."""
     order = values.argsort() if values.dtype.kind in "iuf" else np.arange(len(values))
     return values[order], order
@@ -155,13 +149,12 @@ def _ordered(values: "pd.Index[Any]") -> tuple["pd.Index[Any]", NDArray[np.intp]
 
 def _estimates(runs: Runs, confidence: float) -> xr.DataArray:
     """Give the mean, the low end and the high end of each setting's interval."""
-    scores = runs.scores()
-    parts = np.array(estimate(scores.reshape(-1, runs.seeds), confidence)[:3])
-    return xr.DataArray(parts.reshape(3, *scores.shape[:-1]), dims=("_part", *runs.axes))
+    parts = np.array(estimate(scores(runs).reshape(-1, runs.seeds), confidence, runs.kind.share))
+    return xr.DataArray(parts[:3].reshape(3, *runs.curves.shape[:-2]), dims=("_part", *runs.axes))
 
 
 def _scale_numbers(ax: Axes, values: Floats) -> None:
-    """Space a grid such as 1, 2, 4, 8, 16 evenly."""
+    """Space values such as 1, 2, 4, 8, 16 evenly, and keep ticks whole if they are."""
     if values.min() > 0 and values.max() > 5 * np.median(values) > 10 * values.min():
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter("{x:g}")
@@ -169,24 +162,19 @@ def _scale_numbers(ax: Axes, values: Floats) -> None:
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
 
 
-def _name_places(axis: Axis, values: "pd.Index[Any]") -> None:
-    """Label places 0, 1, ... with as many of `values` as there is room for."""
-    places = range(0, len(values), math.ceil(len(values) / 20))
-    names = [labels.value_name(str(values.name), values[place]) for place in places]
-    room = int(11 * axis.axes.bbox.width / axis.figure.dpi / len(names)) - 1  # In letters.
-    if axis is axis.axes.xaxis and max(map(len, names)) > room:
-        if room >= 12:
-            names = [textwrap.fill(name, room, break_long_words=False) for name in names]
-        else:
-            axis.set_tick_params(labelrotation=90)
-    axis.set_ticks(places, names, size=9)
+def _write_boxes(ax: Axes, means: Floats, backgrounds: Floats) -> None:
+    room = (0.75 * max(len(labels.number(mean)) for mean in means.flat), 1.4)
+    for (row, column), mean in np.ndenumerate(means):
+        look = {"ha": "center", "va": "center", "c": style.ink_on(backgrounds[row, column])}
+        labels.FittedText(ax, column, row, labels.number(mean), room, **look)
 
 
-def _write_cells(ax: Axes, cells: Floats, colours: Floats) -> None:
-    """Write each cell's number in it, if there is room."""
-    width, height = np.divide(ax.bbox.size, cells.shape[::-1]) / ax.figure.dpi
-    if width < 0.36 or height < 0.15:
-        return
-    for (row, column), value in np.ndenumerate(cells):
-        colour = style.ink_on(colours[row, column])
-        ax.text(column, row, labels.number(value), ha="center", va="center", size=7.5, c=colour)
+def _outline_best(ax: Axes, means: Floats) -> str:
+    """Outline the highest mean and any that tie with it. If all do, give a remark instead."""
+    top = leaders(means.ravel()).reshape(means.shape)
+    if top.all() and top.size > 1:
+        return "all tie"
+    for row, column in np.argwhere(top):
+        corner = (column - 0.5, row - 0.5)
+        ax.add_patch(Rectangle(corner, 1, 1, fill=False, ec="crimson", lw=1.5, clip_on=False))
+    return ""

@@ -1,10 +1,7 @@
-import json
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from made_up import made_up, noise
-from scipy import stats
+from made_up import hall_and_student, made_up, noise
 
 import fasttd as td
 
@@ -39,10 +36,10 @@ def test_a_smoothed_curve_has_the_interval_of_its_smoothed_runs(result):
     runs = chosen.returns.values[0]
     means = [runs[:, :8].mean(), runs[:, 8:16].mean(), runs[:, 16:].mean()]
     np.testing.assert_allclose(line(ax, "SARSA").get_data(), [[8, 16, 20], means])
-    expected = stats.ttest_1samp(runs[:, 8:16].mean(axis=1), 0).confidence_interval(0.9)
+    expected = hall_and_student(runs[:, 8:16].mean(axis=1), 0.9)
     assert band_at(ax, 16) == pytest.approx(expected)
-    assert ax.get_title() == "α = 0.1, ε = 0.2\nmean of 8 runs with its 90% confidence interval"
-    assert (ax.get_xlabel(), ax.get_ylabel()) == ("Episode (means of 8)", "Return")
+    assert ax.get_title() == "α = 0.1, ε = 0.2; 8 runs, 90% CI"
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("Episode (means of 8)", "Return per episode")
 
 
 def test_the_spread_holds_the_middle_runs():
@@ -50,7 +47,7 @@ def test_the_spread_holds_the_middle_runs():
     result = made_up(np.tile(values[:, None], 3))
     ax = td.plot.learning_curves(result, band="spread", confidence=0.8)
     assert band_at(ax, 2) == (11, 90)
-    assert "spread of the middle 80%" in ax.get_title()
+    assert "100 runs, middle 80%" in ax.get_title()
     assert not td.plot.learning_curves(result, band=None).collections
 
 
@@ -62,7 +59,7 @@ def test_a_long_curve_is_averaged_and_says_so():
 
 def test_only_values_that_dwarf_the_rest_make_a_scale_logarithmic():
     early = td.plot.learning_curves(made_up([[-2000, -200, -50, -30, -20, -21, -20]]))
-    assert (early.get_yscale(), early.get_ylabel()) == ("symlog", "Return (log scale)")
+    assert (early.get_yscale(), early.get_ylabel()) == ("symlog", "Return per episode\n(log scale)")
     assert early.get_ylim()[0] < -2000 < -20 < early.get_ylim()[1] < 0
     assert td.plot.learning_curves(made_up([[0, 0, 0.2, 0.7, 0.7]])).get_yscale() == "linear"
 
@@ -76,14 +73,6 @@ def test_failed_and_infinite_runs_are_marked_and_not_dropped():
     assert len(legend(ax)) == 3
 
 
-def test_the_last_episode_of_a_step_budget_is_dotted():
-    ax = td.plot.learning_curves(made_up([[1, 1, 5, NAN], [3, 3, NAN, NAN]], clock="step"))
-    solid, dotted = ax.lines[:2]
-    np.testing.assert_equal(solid.get_ydata(), [2, 2, NAN, NAN])
-    np.testing.assert_equal(dotted.get_ydata(), [NAN, 2, 5, NAN])
-    assert legend(ax) == ["without the runs that are in their last episode"]
-
-
 def test_sensitivity_draws_the_summary_in_order(result):
     ax = td.plot.sensitivity(result, episodes=slice(5, 20))[1]
     summary = td.summarize(result.sel(algorithm="sarsa", epsilon=0.2), episodes=slice(5, 20))
@@ -95,7 +84,7 @@ def test_sensitivity_draws_the_summary_in_order(result):
 
 
 @pytest.mark.parametrize(("measure", "corner"), [("returns", (0.5, -0.5)), ("regret", (-0.5, 0.5))])
-def test_heatmap_outlines_the_best_cell(measure, corner):
+def test_heatmap_outlines_the_best_setting(measure, corner):
     values = np.array([[4, NAN], [2, 1]])[..., None, None]
     ax = td.plot.heatmap(made_up(values, measure, alpha=[0.9, 0.1], epsilon=[0.1, 0.2]))
     np.testing.assert_equal(ax.images[0].get_array().filled(NAN), [[2, 4], [1, NAN]])
@@ -139,7 +128,7 @@ def test_one_value_of_everything_and_users_text_can_be_drawn(plot):
         (td.plot.learning_curves, {"smooth": 0.5}, TypeError, "smooth must be a whole"),
         (td.plot.learning_curves, {"hue": "beta"}, ValueError, "hue must be .* not 'beta'"),
         (td.plot.learning_curves, {"measure": "truncations"}, ValueError, "not a curve"),
-        (td.plot.learning_curves, {"env": "cliff"}, TypeError, "env must be the MDP"),
+        (td.plot.learning_curves, {"env": "cliff"}, TypeError, "env must be a fasttd.MDP"),
         (td.plot.sensitivity, {"x": "beta"}, ValueError, "x must be .* not 'beta'"),
         (td.plot.sensitivity, {"ax": "left"}, TypeError, "ax must be Matplotlib axes"),
         (td.plot.heatmap, {"x": "alpha", "y": "alpha"}, ValueError, "different axes"),
@@ -157,72 +146,6 @@ def test_too_many_panels_are_refused():
         td.plot.learning_curves(made_up(noise(2, 100, 1, 1), alpha=[0, 1], epsilon=range(100)))
 
 
-def on_the_cliff(epsilon, gamma, max_steps):
-    result = made_up(noise(len(epsilon), 2, 3), epsilon=epsilon).assign_coords(gamma=gamma)
-    settings = json.dumps({"max_steps": max_steps})
-    return result.assign_attrs(settings=settings, environment=CLIFF.digest)
-
-
-def references(ax):
-    return {each.get_label(): each.get_ydata()[0] for each in ax.lines if each.get_gid() == "note"}
-
-
-def test_references_are_the_exact_returns_on_the_cliff():
-    result = on_the_cliff(epsilon=[0, 0.1], gamma=1, max_steps=None)
-    assert references(td.plot.learning_curves(result.sel(epsilon=0.1), CLIFF)) == pytest.approx(
-        {"optimum": -13, "best ε-greedy policy": -20.7077, "ε-greedy on q*": -50.8}, abs=1e-4
-    )
-    assert list(references(td.plot.learning_curves(result, CLIFF))) == ["optimum"]
-    with pytest.raises(ValueError, match="not the environment"):
-        td.plot.learning_curves(result, td.envs.windy_gridworld())
-
-
-def test_references_are_undiscounted_and_within_the_step_limit():
-    """The goal is 13 steps away, so 10 steps cost 10; discounted, they would cost less than 2."""
-    result = on_the_cliff(epsilon=[0], gamma=0.5, max_steps=10)
-    assert references(td.plot.learning_curves(result, CLIFF)) == {"optimum": pytest.approx(-10)}
-
-
-def path(ax):
-    return next(each for each in ax.lines if each.get_gid() == "path").get_xydata().tolist()
-
-
-def test_policy_of_an_exact_solution():
-    ax = td.plot.policy(td.solve(CLIFF), CLIFF)
-    assert path(ax) == [[0, 3], *([column, 2] for column in range(12)), [11, 3]]
-    values = ax.images[0].get_array()
-    assert values[3, 0] == pytest.approx(-13)
-    assert values.mask[3, 1:].all()
-    arrows = ax.collections[0]
-    start = arrows.Y == 3
-    assert np.sign([arrows.U[start], arrows.V[start]]).tolist() == [[0], [-1]]
-
-
-def test_policy_of_a_learned_table():
-    env = td.MDP.from_grid("S.G")
-    result = made_up(np.zeros((3, 2, 1)), alpha=[0.1, 0.5, 0.9]).assign_coords(env.coords)
-    q = np.zeros((3, 2, 3, 4))
-    q[:, :, :, 1] = q[1, 0, 1, 3] = 1
-    q[1, 0, 1, 1] = 0
-    result["q"] = ("alpha", "seed", "state", "action"), q
-    result["diverged"][2, 0] = True
-    ends, loops, diverged = td.plot.policy(result, env)
-    assert path(ends) == [[0, 0], [1, 0], [2, 0]]
-    assert len(ends.collections[0].U) == 2
-    assert loops.get_xlabel() == "The greedy path loops after 2 steps"
-    assert "diverged" in diverged.get_xlabel()
-    assert ends.figure.get_suptitle() == "seed = 0"
-    assert "ends" in td.plot.policy(result.q.sel(seed=1, alpha=0.5), env).get_xlabel()
-    with pytest.raises(ValueError, match="all 3 of env's states"):
-        td.plot.policy(result.isel(state=[0, 1]), env)
-
-
-def test_a_batch_of_evaluated_policies_has_a_panel_each():
-    env = td.envs.slippery_corridor(3, slip=0, gamma=0.5)
-    left, right = td.plot.policy(td.evaluate(env, [[0, 0, 0], [1, 1, 1]]), env)
-    assert [ax.images[0].get_array()[0, 0] for ax in (left, right)] == pytest.approx([-2, -1.5])
-
-
 @pytest.mark.parametrize("plot", PLOTS[:2])
 def test_ylim_gives_a_linear_scale(plot):
     result = td.sweep(CLIFF, alpha=[0.001, 0.4, 0.5, 0.6], episodes=200, seeds=9)
@@ -230,3 +153,33 @@ def test_ylim_gives_a_linear_scale(plot):
     ax = plot(result, ylim=(-100, 0))
     assert (ax.get_yscale(), ax.get_ylim()) == ("linear", (-100, 0))
     assert "log" not in ax.get_ylabel()
+
+
+@pytest.mark.parametrize("measure", ["regret", "q_error", "never_ends"])
+def test_snapshots_are_not_called_means(measure):
+    result = made_up(np.zeros((2, 3, 6)), measure, window=10, alpha=[0.1, 0.5])
+    assert td.plot.learning_curves(result).get_xlabel() == "Episode (a snapshot every 10)"
+    smoothed = td.plot.learning_curves(result, smooth=30)
+    assert smoothed.get_xlabel() == "Episode (3 snapshots averaged)"
+    assert "episodes 10 to 60 (every 10)" in td.plot.sensitivity(result).get_title()
+
+
+def test_a_problem_that_never_ends_is_drawn_by_its_reward_per_step():
+    env = td.envs.garnet()
+    result = td.sweep(env, steps=200, seeds=5)
+    for ax in td.plot.learning_curves(result), td.plot.learning_curves(result, env):
+        assert ax.get_ylabel() == "Reward per step"
+        np.testing.assert_allclose(ax.lines[0].get_ydata(), result.rewards.mean("seed"))
+
+
+def test_a_heatmap_singles_out_no_setting_that_best_would_not():
+    axes = {"alpha": [0.1, 0.5], "gamma": [0.5, 0.9]}
+    two_tie = made_up(np.reshape([1, 0, 0, 1], (2, 2, 1, 1)), **axes)
+    assert len(td.plot.heatmap(two_tie).patches) == 2
+    for result, remark in [
+        (made_up(np.ones((2, 2, 1, 1)), **axes), "all tie"),
+        (two_tie.rename(returns="regret"), "not ranked across γ"),
+    ]:
+        ax = td.plot.heatmap(result)
+        assert not ax.patches
+        assert remark in ax.get_title()

@@ -1,0 +1,61 @@
+"""The score of a run: one number for a range of its episodes or steps.
+
+It is usually the mean of the run's curve. Returns and lengths under a budget of steps are the
+exception. Their curves give each step the figure of its episode, so a mean of them would weigh
+an episode by its length, and miss the unfinished one. Their score is instead the reward earned,
+or the steps taken, over the number of episodes that have a step in the range.
+"""
+
+import math
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from .. import checks
+from .blocks import Floats, read, totals
+from .origin import sweep_arguments
+from .runs import Runs
+
+
+def scores(runs: Runs) -> Floats:
+    """Score each run, over `(*axes, seed)`. The array may be a view of the result."""
+    *shape, windows = runs.curves.shape
+    advice = "select fewer settings or seeds"
+    checks.fits_in_memory("a score for each run", 8 * math.prod(shape), advice)
+    if runs.counts_episodes:
+        return totals(per_step(runs)) * runs.window / _episodes_in_range(runs)
+    if windows == 1:
+        return np.asarray(read(runs.curves)[..., 0], float)
+    means = totals(runs.curves)
+    means /= windows
+    return means
+
+
+def per_step(runs: Runs) -> xr.Variable:
+    """Give the curves of what each step adds to the return, or to the length, of its episode."""
+    rewards = runs.data["rewards"].variable
+    if runs.measure == "returns":
+        return rewards
+    return rewards.copy(data=np.broadcast_to(1.0, rewards.shape))
+
+
+def _episodes_in_range(runs: Runs) -> Floats:
+    """Count the episodes that end in the range, and the one that is under way at its end."""
+    counts, earlier = runs.data["episodes"].variable, read(runs.data["earlier_episodes"].variable)
+    ended = read(counts[..., -1])
+    in_last_window = ended - (read(counts[..., -2]) if len(runs.times) > 1 else earlier)
+    # A result does not say whether the last step of a window ended an episode. It is taken not
+    # to have, unless every step of the window did, or the run's episodes fill its steps exactly.
+    just_ended = (in_last_window == runs.window) | (in_last_window > 0) & _fill_exactly(runs, ended)
+    episodes: Floats = ended - earlier + ~just_ended
+    return episodes
+
+
+def _fill_exactly(runs: Runs, ended: Floats) -> NDArray[np.bool_]:
+    """Whether `ended` episodes of one length, as in a problem with a time limit, fill each run."""
+    lengths = [sweep_arguments(runs.data).get("max_steps") or 1]
+    if "lengths" in runs.data and runs.window > 1:
+        lengths.append(read(runs.data["lengths"].variable[..., -1]))
+    fills: NDArray[np.bool_] = np.any([ended * each == runs.span[1] for each in lengths], axis=0)
+    return fills
