@@ -10,13 +10,13 @@ if TYPE_CHECKING:
     from . import envs as envs
     from . import plot as plot
     from . import schedules as schedules
+    from .calls.history import history as history
+    from .calls.learn_from import learn_from as learn_from
+    from .calls.policy_iteration import policy_iteration as policy_iteration
+    from .calls.predict import predict as predict
+    from .calls.sweep import sweep as sweep
     from .exact.answers import evaluate as evaluate
     from .exact.answers import solve as solve
-    from .learning.history import history as history
-    from .learning.learn_from import learn_from as learn_from
-    from .learning.policy_iteration import policy_iteration as policy_iteration
-    from .learning.predict import predict as predict
-    from .learning.sweep import sweep as sweep
     from .mdp.mdp import MDP as MDP
     from .network import Network as Network
     from .policies import boltzmann as boltzmann
@@ -31,11 +31,11 @@ _HOMES = {
     "MDP": "mdp.mdp",
     "evaluate": "exact.answers",
     "solve": "exact.answers",
-    "history": "learning.history",
-    "learn_from": "learning.learn_from",
-    "policy_iteration": "learning.policy_iteration",
-    "predict": "learning.predict",
-    "sweep": "learning.sweep",
+    "history": "calls.history",
+    "learn_from": "calls.learn_from",
+    "policy_iteration": "calls.policy_iteration",
+    "predict": "calls.predict",
+    "sweep": "calls.sweep",
     "Network": "network",
     "boltzmann": "policies",
     "epsilon_greedy": "policies",

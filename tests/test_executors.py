@@ -15,7 +15,7 @@ from small_sweep import ENV, assert_same, in_memory, sweep
 
 import fasttd as td
 from fasttd import version
-from fasttd.learning.sweep import plan_control
+from fasttd.calls.sweep import plan_control
 from fasttd.scale import backlog, parcel, work
 
 RULE_FILE = """

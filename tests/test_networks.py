@@ -14,8 +14,8 @@ import pytest
 import xarray as xr
 
 import fasttd as td
-from fasttd.learning import threads
 from fasttd.mdp.path import greedy_path
+from fasttd.run import threads
 
 CLIFF = td.envs.cliff_walking(gamma=0.99, max_steps=200)
 DQN = td.Network(replay=10_000, target_every=250)

@@ -15,8 +15,8 @@ import xarray as xr
 from small_sweep import ENV, assert_right_so_far, assert_same, in_memory, sweep
 
 import fasttd as td
-from fasttd.learning.batch import Runner
-from fasttd.learning.sweep import plan_control
+from fasttd.calls.sweep import plan_control
+from fasttd.run.runner import Runner
 from fasttd.scale import layout, store, tiles, work
 
 SAVED = Path(__file__).parent / "format_1"
@@ -102,7 +102,7 @@ def test_tiles_cover_each_run_once_and_make_few_files(alphas, epsilons, seeds, e
 
 def test_batches_that_are_cut_short_give_back_their_runs(tmp_path, monkeypatch, runs_made):
     monkeypatch.setattr(work, "_PATIENCE_SECONDS", 0)
-    monkeypatch.setattr("fasttd.learning.threads._POLL_SECONDS", 0.001)
+    monkeypatch.setattr("fasttd.run.threads._POLL_SECONDS", 0.001)
     outcomes, original = [], work.Outcome
     monkeypatch.setattr(work, "Outcome", lambda *a: outcomes.append(a[0].all()) or original(*a))
     uneven = {"epsilon": [0.05, 1], "episodes": 200, "seeds": 150}

@@ -11,7 +11,7 @@ from scipy import stats
 import fasttd as td
 from fasttd.kernels import elementary
 from fasttd.kernels.staging import Arguments, Floats, Lanes, Program, loop
-from fasttd.learning import layout, problem
+from fasttd.run.binding import layout, problem
 from fasttd.schedules import visit_count
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..learning.batch import Arrays
-from ..learning.jobs import Cells
-from ..learning.plan import Plan
+from ..plan.plan import Plan
+from ..run.binding.jobs import Cells
+from ..run.runner import Arrays
 from .tiles import FULL_SPEED_RUNS, Tile, Tiling, even_part
 from .work import Outcome
 

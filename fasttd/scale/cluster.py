@@ -10,9 +10,9 @@ from typing import Any
 
 from distributed import WorkerPlugin, get_worker
 
-from ..learning.batch import Runner
-from ..learning.jobs import Cells
-from ..learning.plan import Plan
+from ..plan.plan import Plan
+from ..run.binding.jobs import Cells
+from ..run.runner import Runner
 from .parcel import pack
 from .work import Outcome, Seeds, refuse_other_software, run_batch, software
 from .workers import Workers

@@ -11,10 +11,10 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from .. import checks
-from ..learning.batch import Arrays
-from ..learning.plan import Plan
-from ..learning.result import label, refuse_if_too_large
-from ..learning.threads import Progress
+from ..plan.plan import Plan
+from ..run.labelling import label, refuse_if_too_large
+from ..run.runner import Arrays
+from ..run.threads import Progress
 from .backlog import Backlog, Batch, Finished
 from .load import require_store_libraries
 from .tiles import Tiling, run_bytes

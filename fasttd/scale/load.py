@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from .. import checks
-from ..learning.result import FORMAT_VERSION
+from ..run.labelling import FORMAT_VERSION
 from ..selection_index import selectable
 
 _READ_AT_ONCE_BYTES = 2**28

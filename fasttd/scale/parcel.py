@@ -10,7 +10,7 @@ from typing import Any
 
 import cloudpickle
 
-from ..learning.plan import Plan
+from ..plan.plan import Plan
 
 _LIBRARIES = Path(__file__).parents[1], sysconfig.get_path("stdlib")
 

@@ -12,8 +12,8 @@ import pandas as pd
 import xarray as xr
 import zarr
 
-from ..learning.plan import Plan
-from ..learning.result import label
+from ..plan.plan import Plan
+from ..run.labelling import label
 from . import layout
 from .folder import FINISHED, METADATA, Folder, is_vacant, locked
 from .load import local_path, refuse_other_format

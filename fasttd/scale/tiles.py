@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..learning.plan import Plan
+from ..plan.plan import Plan
 
 FULL_SPEED_RUNS = 256
 """This many runs fill a kernel's lanes, and hide the time in which the last ones drain."""

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import version
-from ..learning.batch import Arrays, Runner
-from ..learning.jobs import Cells
+from ..run.binding.jobs import Cells
+from ..run.runner import Arrays, Runner
 from . import streams
 
 _PATIENCE_SECONDS = 2.0

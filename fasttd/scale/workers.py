@@ -9,10 +9,10 @@ from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecu
 from functools import partial
 from typing import Any
 
-from ..learning.batch import Runner
-from ..learning.jobs import Cells
-from ..learning.layout import read_threads, usable_cores
-from ..learning.plan import Plan
+from ..plan.plan import Plan
+from ..run.binding.jobs import Cells
+from ..run.binding.layout import read_threads, usable_cores
+from ..run.runner import Runner
 from .parcel import pack
 from .work import Outcome, Seeds, run_batch, run_in_pool, software
 

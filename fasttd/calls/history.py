@@ -9,7 +9,7 @@ from .. import checks
 from ..kernels.episodes import learner
 from ..kernels.history import RECORD
 from ..mdp.mdp import MDP
-from .batch import Runner
+from ..run.runner import Runner
 from .sweep import DEFAULTS, plan_control
 
 _FOR_CURVES = {"record", "window"}

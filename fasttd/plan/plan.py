@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import checks
+from ..learners.user_rule import UserRule
 from ..mdp.mdp import MDP, reach
-from .axes import Grid
 from .combinations import kind_of, refuse_clashes, waits_for_episode
+from .design import Grid
 from .experiment import Experiment
 from .settings import Table
-from .user_rule import UserRule
 
 _BYTES_PER_CELL = 500
 

@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.slots import alias_slots, single_slots
-from ..mdp.mdp import MDP
+from ...kernels.slots import alias_slots, single_slots
+from ...mdp.mdp import MDP
 
 _MAX_PADDING = 2
 """Giving every pair as many slots as the widest saves a look-up, and may cost this much memory."""

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import checks
-from ..kernels.job import MAX_LANES, Job, Status, Variant
-from ..kernels.row import MAX_VECTOR_ACTIONS
-from ..kernels.staging import Program, has_avx512
+from ... import checks
+from ...kernels.job import MAX_LANES, Job, Status, Variant
+from ...kernels.row import MAX_VECTOR_ACTIONS
+from ...kernels.staging import Program, has_avx512
 
 Kernels = Callable[[Variant], Program[Any]]
 

@@ -11,18 +11,18 @@ import xarray as xr
 from .. import checks
 from ..kernels.replay import replayer
 from ..kernels.targets import RULES
+from ..learners.user_rule import UserRule
+from ..logs.log import Log, read_log
 from ..mdp.mdp import MDP, require_env
+from ..plan.combinations import NEUTRAL, needs_action
+from ..plan.plan import Plan
+from ..plan.unused import averages
+from ..run.binding.layout import read_threads
+from ..run.labelling import label, refuse_if_too_large
+from ..run.runner import Runner
+from ..run.threads import Progress
 from ..schedules import Schedule
-from .batch import Runner
-from .combinations import NEUTRAL, needs_action
-from .layout import read_threads
-from .log import Log, read_log
-from .plan import Plan
-from .result import label, refuse_if_too_large
 from .sweep import DEFAULTS, Algorithm, Swept, plan_control
-from .threads import Progress
-from .unused import averages
-from .user_rule import UserRule
 
 _NOT_FOR_LOGS = (*NEUTRAL, "trace", "network", "episodes", "steps", "max_steps", "record", "window")
 _WAYS_TO_ACT = ("epsilon", "temperature", "behaviour_policy")

@@ -263,7 +263,7 @@ def test_a_new_alpha_epsilon_or_number_of_states_compiles_nothing():
 
 
 def test_schedules_follow_their_formulas_past_the_tabulated_values(monkeypatch):
-    from fasttd.learning import jobs
+    from fasttd.run.binding import jobs
 
     schedules = {
         "alpha": td.schedules.polynomial(0.7, 0.3, by="step"),

@@ -10,8 +10,8 @@ from .. import checks
 from ..kernels.log_links import link_rows
 from ..kernels.replay import Flag
 from ..mdp.mdp import MDP
-from .log_columns import Codes, Columns, Rows
-from .log_labels import Encoded, distinct, encode, nearest
+from .columns import Codes, Columns, Rows
+from .labels import Encoded, distinct, encode, nearest
 
 
 class Log(NamedTuple):

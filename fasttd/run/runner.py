@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from ..kernels.episodes import learner
 from ..kernels.job import Status
 from ..kernels.slots import aligned_zeros
-from .jobs import Cells, Job, Jobs
-from .layout import Kernels, Layout, lay_out
-from .measures import Measures
-from .plan import Plan
+from ..learners.user_rule import UserRule
+from ..plan.plan import Plan
+from .binding.jobs import Cells, Job, Jobs
+from .binding.layout import Kernels, Layout, lay_out
+from .scoring import Measures
 from .threads import run_on_threads
-from .user_rule import UserRule
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -1,4 +1,4 @@
-"""What a network combines with, and what its kernel is told. Imported only for a network."""
+"""What a network combines with. Imported only for a network."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,9 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.job import Architecture
-from ..kernels.network.products import padded
-from ..kernels.slots import aligned_zeros
 from ..mdp.mdp import MDP
 from ..network import Network
 from ..policies import is_labelled
@@ -40,7 +37,7 @@ def refuse_misfits(env: MDP, experiment: Experiment, cell: Mapping[str, Any]) ->
         return ValueError(f"{setting} does not combine with network={network}: {reason}")
 
     if network.features is not None:
-        _features_on(env, network)
+        features_on(env, network)
     for feature, reason in _UNSUPPORTED.items():
         if uses(cell, feature):
             raise clash(spelled(cell, feature), reason)
@@ -67,35 +64,7 @@ def refuse_misfits(env: MDP, experiment: Experiment, cell: Mapping[str, Any]) ->
             )
 
 
-def architecture_of(network: Network) -> Architecture:
-    return Architecture(
-        tuple(network.hidden),
-        None if network.features is None else np.shape(network.features)[1],
-        network.loss,
-        network.optimizer,
-        "episodes" if network.episodes_per_update else "replay" if network.replays else "newest",
-        network.target_every is not None,
-    )
-
-
-def arguments_of(env: MDP, network: Network, experiment: Experiment) -> dict[str, Any]:
-    """The network's arguments of `Job`."""
-    longest = 1 if experiment.unit == "step" else experiment.max_steps or np.inf
-    arguments: dict[str, Any] = {
-        "batch": network.batch or 1,
-        "replay": min(network.replay or network.batch or 1, experiment.budget * longest),
-        "target_every": network.target_every or 0,
-        "episodes_per_update": network.episodes_per_update or 0,
-        "weights_per_row": experiment.n_weights,
-    }
-    if network.features is not None:
-        n_states, n_features = (features := _features_on(env, network)).shape
-        rows = arguments["features"] = aligned_zeros(n_states, padded(n_features) // 2).view(float)
-        rows.view(np.float32)[:, :n_features] = features
-    return arguments
-
-
-def _features_on(env: MDP, network: Network) -> NDArray[np.float32]:
+def features_on(env: MDP, network: Network) -> NDArray[np.float32]:
     """A row for each state of `env`, in its order."""
     if is_labelled(network.features):
         return by_label(env, "features", network.features).fillna(0).to_numpy().T

@@ -1,4 +1,4 @@
-"""Which settings combine, and which kernel a combination needs."""
+"""Which settings combine."""
 
 from collections.abc import Hashable, Mapping
 from typing import Any
@@ -6,13 +6,11 @@ from typing import Any
 from ..distributions import Distribution
 from ..kernels.job import Clock
 from ..kernels.targets import RULES
+from ..learners.user_rule import UserRule
 from ..schedules import Schedule
-from .user_rule import UserRule
 
 NEUTRAL = {"update": "step", "n_step": 1, "trace_decay": 0.0, "planning_steps": 0}
 """The values at which these settings leave one-step learning as it is."""
-
-_BORROWED_RULES = {"double_q": "q_learning", "monte_carlo": "sarsa", "td": "sarsa"}
 
 _CLASHES = [
     ("n_step", "trace_decay", "they are two ways to look several steps ahead"),
@@ -33,33 +31,7 @@ def kind_of(name: str, value: Any) -> Hashable:
         return value  # type: ignore[no-any-return]
     if name == "trace_decay":
         return bool(value)
-    return value.kind if isinstance(value, Distribution) else _clock(value)
-
-
-def learner_of(
-    cell: Mapping[str, Any], target_policy: object, behaviour_given: bool
-) -> dict[str, Any]:
-    """The fields of `Variant` that describe the learner in one cell of the grid."""
-    algorithm = cell["algorithm"]
-    averages = algorithm == "expected_sarsa" or isinstance(algorithm, UserRule)
-    target = "greedy" if algorithm == "q_learning" else target_policy if averages else None
-    rule = _BORROWED_RULES.get(algorithm, algorithm)
-    if isinstance(algorithm, UserRule):
-        rule = algorithm.compiled()
-    exploration = "boltzmann" if "temperature" in cell else "epsilon_greedy"
-    initial = cell.get("initial_q", cell.get("initial_v"))
-    return {
-        "rule": rule,
-        "exploration": "given" if behaviour_given else exploration,
-        "target": "behaviour" if target is None else "greedy" if target == "greedy" else "given",
-        "alpha_clock": _clock(cell["alpha"]),
-        "exploration_clock": _clock(cell.get("temperature", cell.get("epsilon"))),
-        "initial": initial.kind if isinstance(initial, Distribution) else "fixed",
-        "credit": _credit(cell, off_policy=target is not None),
-        "deferred": uses(cell, "update") and algorithm != "monte_carlo",
-        "planning": uses(cell, "planning_steps"),
-        "state_values": "initial_v" in cell,
-    }
+    return value.kind if isinstance(value, Distribution) else clock_of(value)
 
 
 def needs_action(algorithm: str | UserRule) -> bool:
@@ -72,16 +44,6 @@ def waits_for_episode(cell: Mapping[str, Any]) -> str | None:
     return next(
         (spelled(cell, name) for name in ("monte_carlo", "update") if uses(cell, name)), None
     )
-
-
-def _credit(cell: Mapping[str, Any], off_policy: bool) -> str:
-    if uses(cell, "double_q"):
-        return "double"
-    if uses(cell, "trace_decay"):
-        return str(cell["trace"])
-    if uses(cell, "n_step") or uses(cell, "monte_carlo"):
-        return "tree" if off_policy else "n_step"
-    return "one_step"
 
 
 def refuse_clashes(cell: Mapping[str, Any]) -> None:
@@ -106,5 +68,5 @@ def spelled(cell: Mapping[str, Any], feature: str) -> str:
     return f"{name}={cell[name]!r}"
 
 
-def _clock(value: object) -> Clock:
+def clock_of(value: object) -> Clock:
     return value.clock if isinstance(value, Schedule) else "constant"

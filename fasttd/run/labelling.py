@@ -9,10 +9,10 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from .. import checks
+from ..plan.experiment import Output
+from ..plan.plan import Plan
 from ..selection_index import selectable
 from ..version import __version__
-from .experiment import Output
-from .plan import Plan
 
 FORMAT_VERSION = 1
 """Of a stored result's variables and attributes."""

@@ -12,16 +12,16 @@ from numpy.typing import ArrayLike, NDArray
 from .. import checks
 from ..distributions import Distribution
 from ..mdp.mdp import MDP, require_env
+from ..plan.design import read_axis
+from ..plan.experiment import Experiment
+from ..plan.plan import Plan
+from ..plan.settings import READERS, Table, read_grid, read_policy, read_seeds
+from ..plan.unused import refuse_unused, with_defaults
+from ..run.binding.layout import read_threads
+from ..run.labelling import label, refuse_if_too_large
+from ..run.runner import Runner
+from ..run.threads import Progress
 from ..schedules import Schedule
-from .axes import read_axis
-from .batch import Runner
-from .experiment import Experiment
-from .layout import read_threads
-from .plan import Plan
-from .result import label, refuse_if_too_large
-from .settings import READERS, Table, read_grid, read_policy, read_seeds
-from .threads import Progress
-from .unused import refuse_unused, with_defaults
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..matching import find, flat, labels_in, spelling
 from ..mdp.mdp import MDP
-from .log_columns import Codes, Columns, Rows
+from .columns import Codes, Columns, Rows
 
 _EXACT_IN_FLOAT = 2**53
 _MOST_TO_COMPARE = 2000

@@ -14,13 +14,13 @@ from numpy.typing import ArrayLike, NDArray
 from .. import checks
 from ..distributions import Distribution
 from ..mdp.mdp import MDP, require_env
+from ..plan.design import Reader
+from ..plan.experiment import PREDICTION_RECORDS, Experiment
+from ..plan.plan import Plan
+from ..plan.settings import READERS, read_grid, read_policy
+from ..plan.unused import refuse_unknown, refuse_unused, with_defaults
 from ..schedules import Schedule
-from .axes import Reader
-from .experiment import PREDICTION_RECORDS, Experiment
-from .plan import Plan
-from .settings import READERS, read_grid, read_policy
 from .sweep import Swept, carry_out
-from .unused import refuse_unknown, refuse_unused, with_defaults
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -4,9 +4,9 @@ import difflib
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from .axes import Grid
+from ..learners.user_rule import UserRule
 from .combinations import uses
-from .user_rule import UserRule
+from .design import Grid
 
 UNLESS_GIVEN = {"initial_q": 0.0, "update": "step", "trace_decay": 0.0, "trace": "accumulating"}
 """Defaults that are None in a signature, so as to tell them from the same value given."""

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..distributions import Distribution
-from ..kernels.job import CHUNK, ILLEGAL, SCHEDULE, SETTINGS, Variant
-from ..schedules import Schedule
-from .combinations import learner_of
-from .plan import Group, Plan
+from ...distributions import Distribution
+from ...kernels.job import CHUNK, ILLEGAL, SCHEDULE, SETTINGS, Variant
+from ...learners.user_rule import UserRule
+from ...plan.plan import Group, Plan
+from ...plan.settings import Table
+from ...schedules import Schedule
+from .learner import learner_of
 from .problem import problem_of
-from .settings import Table
-from .user_rule import UserRule
 
 _LONGEST_TABLE, _ALL_TABLES = 2**20, 2**23
 """How many values of one schedule, and of all, are worked out ahead of the runs."""

@@ -14,7 +14,7 @@ import pytest
 import xarray as xr
 
 import fasttd as td
-from fasttd.learning import threads
+from fasttd.run import threads
 
 CLIFF = td.envs.cliff_walking()
 

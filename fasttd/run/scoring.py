@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..mdp.mdp import reach
+from ..plan.plan import Plan
 from ..policies import shares
-from .jobs import Cells, padded
-from .plan import Plan
+from .binding.jobs import Cells, padded
 
 _SNAPSHOT_BYTES = 2**20
 _Callback = ctypes.CFUNCTYPE(None, ctypes.c_int64)

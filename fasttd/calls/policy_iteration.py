@@ -13,18 +13,18 @@ from numpy.typing import ArrayLike, NDArray
 from .. import checks
 from ..exact.model import action_values, model_of
 from ..mdp.mdp import MDP, reach, require_env
+from ..plan.design import Axis, Grid
+from ..plan.experiment import Experiment, Output
+from ..plan.plan import Plan
+from ..plan.settings import Table, read_grid, read_policy, read_seeds
+from ..plan.unused import refuse_unknown
 from ..policies import shares
+from ..run.binding.layout import read_threads
+from ..run.labelling import label
+from ..run.runner import Arrays, Runner
 from ..schedules import Schedule
-from .axes import Axis, Grid
-from .batch import Arrays, Runner
-from .experiment import Experiment, Output
-from .layout import read_threads
-from .plan import Plan
 from .predict import PREDICTION_READERS
-from .result import label
-from .settings import Table, read_grid, read_policy, read_seeds
 from .sweep import Swept
-from .unused import refuse_unknown
 
 _ALGORITHMS = ("td", "sarsa", "expected_sarsa", "monte_carlo")
 

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from .. import checks
 from ..distributions import Distribution
 from ..kernels.targets import RULES
+from ..learners.user_rule import UserRule
 from ..mdp.mdp import MDP
 from ..policies import as_probabilities
 from ..schedules import Schedule
-from .axes import Axis, Grid, Reader, read_axis
+from .design import Axis, Grid, Reader, read_axis
 from .initial import read_initial_table
 from .unused import refuse_unknown
-from .user_rule import UserRule
 
 ALGORITHMS = (*RULES, "double_q", "monte_carlo")
 MAX_PLANNING_STEPS = 10**6

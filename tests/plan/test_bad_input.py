@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import fasttd as td
-from fasttd.learning import batch
-from fasttd.learning.plan import Plan
+from fasttd.plan.plan import Plan
+from fasttd.run import runner
 from fasttd.schedules import exponential, linear, sequence
 
 CLIFF = td.envs.cliff_walking()
@@ -16,7 +16,7 @@ UP = np.zeros(48, int)
 
 @pytest.fixture
 def no_kernels(monkeypatch):
-    monkeypatch.setattr(batch, "lay_out", lambda *_: pytest.fail("a kernel was asked for"))
+    monkeypatch.setattr(runner, "lay_out", lambda *_: pytest.fail("a kernel was asked for"))
 
 
 @pytest.mark.parametrize(

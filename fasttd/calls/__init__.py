@@ -1,0 +1,1 @@
+"""The public calls that learn. Each builds a plan and has it run."""

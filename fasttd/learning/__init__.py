@@ -1,1 +1,0 @@
-"""From settings to runs, through the kernels, to a labelled result."""

@@ -1,0 +1,1 @@
+"""From a call's arguments to a checked description of its runs."""

@@ -1,0 +1,1 @@
+"""From a plan, through the kernels, to a labelled result."""

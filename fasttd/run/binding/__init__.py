@@ -1,0 +1,1 @@
+"""Translate a plan into what the kernels take."""
