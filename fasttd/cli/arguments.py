@@ -8,7 +8,8 @@ from ..statistics.vocabulary import MEASURES
 from ..version import __version__
 
 _ENV = """a built-in problem (cliff_walking, windy_gridworld, dyna_maze, slippery_corridor,
-gridworld_4x4, gridworld_5x5, gambler, random_walk, maximisation_bias, garnet), a Gymnasium id
+gridworld_4x4, gridworld_5x5, gambler, random_walk, maximisation_bias, garnet, blackjack,
+access_control, river_swim, deep_sea, blocking_maze, shortcut_maze), a Gymnasium id
 such as FrozenLake-v1, or a map file of S start, G goal, C cliff, H hole, # wall and . floor"""
 
 _SWEEP = """\

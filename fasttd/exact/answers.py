@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from .. import checks
 from ..kernels.exact.model import Floats, Indices, Model
-from ..mdp.mdp import MDP
+from ..mdp.mdp import MDP, require_env
 from ..policies import as_probabilities, is_labelled, shares
 from ..selection_index import selectable
 from ..tables import by_label
@@ -129,8 +129,7 @@ def evaluate(
 def _checked(
     env: object, gamma: object, horizon: object, tolerance: object
 ) -> tuple[float, int | None, Tolerance]:
-    if not isinstance(env, MDP):
-        raise TypeError(f"env must be a fasttd MDP, not {env!r:.80}")
+    env = require_env(env)
     limit = _DEFAULT_TOLERANCE
     if tolerance is not None:
         limit = Tolerance(checks.number("tolerance", tolerance))

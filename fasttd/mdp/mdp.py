@@ -17,6 +17,7 @@ from .grid_world import read_grid
 from .gymnasium_import import read_gymnasium
 from .labels import coordinate, listed
 from .outcomes import Outcomes
+from .switching import Frame, checked_steps, refuse_other_frames, shared_default
 
 if TYPE_CHECKING:
     from .gymnasium_export import MDPEnv
@@ -47,6 +48,8 @@ class MDP:
     state_labels: Labels
     action_labels: Labels
     grid: Grid | None
+    switch_steps: tuple[int, ...] = ()
+    _phases: tuple["MDP", ...] = ()
     _states: NDArray[Any]
     _actions: NDArray[Any]
 
@@ -195,6 +198,41 @@ class MDP:
         defaults = _defaults(own_gamma if gamma is None else gamma, limit)
         return cls.__new__(cls)._adopt(draft, defaults)
 
+    @classmethod
+    def switching(
+        cls,
+        phases: Iterable["MDP"],
+        at: int | Iterable[int],
+        *,
+        gamma: float | None = None,
+        max_steps: int | None = None,
+    ) -> Self:
+        """Build a world that turns into the next of `phases` after each number of steps in `at`.
+
+        The phases share their states, actions and `legal` mask. Their outcomes, noise and start
+        distributions may differ, and the attributes of that kind are the first phase's. An episode
+        that is under way carries on. Exact answers are for one phase at a time.
+
+        >>> MDP.switching([MDP.from_grid("GS."), MDP.from_grid(".SG")], at=[1000])
+        <MDP: 3 states on a 1 x 3 grid, 4 actions, 12 outcomes, gamma=1, switching at 1,000>
+        """
+        if not isinstance(phases, Iterable):
+            raise TypeError(f"phases must be a list of MDPs, not {phases!r:.80}")
+        plain = tuple(require_env(each, name=f"phases[{i}]") for i, each in enumerate(phases))
+        if len(plain) < 2:
+            raise ValueError(f"phases must hold at least two MDPs, not {len(plain)}")
+        steps = checked_steps(at, len(plain))
+        refuse_other_frames([Frame(p.legal, p.coords, p.grid) for p in plain])
+        defaults = _defaults(
+            shared_default("gamma", gamma, [phase.gamma for phase in plain]),
+            shared_default("max_steps", max_steps, [phase.max_steps for phase in plain]),
+        )
+        env = cls.__new__(cls)
+        env.__setstate__(
+            plain[0].__getstate__() | defaults | {"_phases": plain, "switch_steps": steps}
+        )
+        return env
+
     def to_gymnasium(self) -> "MDPEnv":
         """Give a Gymnasium environment that steps through this problem.
 
@@ -204,7 +242,12 @@ class MDP:
         checks.extra("gymnasium", "gymnasium")
         from .gymnasium_export import MDPEnv
 
-        return MDPEnv(self)
+        return MDPEnv(require_env(self))
+
+    @property
+    def phases(self) -> tuple["MDP", ...]:
+        """The plain MDPs that take turns, each but the first from its entry of `switch_steps`."""
+        return self._phases or (self,)
 
     @property
     def coords(self) -> dict[str, NDArray[Any]]:
@@ -218,7 +261,7 @@ class MDP:
 
     @property
     def can_end(self) -> bool:
-        """Whether some episode can terminate."""
+        """Whether some episode can terminate, in every phase."""
         return self._search[1]
 
     @cached_property
@@ -228,6 +271,8 @@ class MDP:
         for array in (self.start, *self.outcomes):
             if array is not None:
                 fingerprint.update(array.data)
+        for step, phase in zip(self.switch_steps, self.phases[1:], strict=True):
+            fingerprint.update(f"{step} {phase.digest}".encode())
         return fingerprint.hexdigest()[:16]
 
     @cached_property
@@ -257,7 +302,8 @@ class MDP:
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_search"}
+        cached = "_search", "digest"
+        return {name: value for name, value in vars(self).items() if name not in cached}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Unpickled arrays can be writable, and Numba would compile each kernel again for them.
@@ -282,6 +328,8 @@ class MDP:
         ]
         if self.max_steps is not None:
             parts.append(f"max_steps={self.max_steps}")
+        if self.switch_steps:
+            parts.append(f"switching at {' and '.join(f'{n:,}' for n in self.switch_steps):.60}")
         return f"<MDP: {', '.join(parts)}>"
 
 
@@ -289,9 +337,14 @@ def from_draft(draft: Draft, gamma: float = 1.0, max_steps: int | None = None) -
     return MDP.__new__(MDP)._adopt(draft, _defaults(gamma, max_steps))
 
 
-def require_env(env: object) -> MDP:
+def require_env(env: object, *, may_switch: bool = False, name: str = "env") -> MDP:
     if not isinstance(env, MDP):
-        raise TypeError(f"env must be a fasttd.MDP, not {env!r:.80}; see MDP's constructors")
+        raise TypeError(f"{name} must be a fasttd.MDP, not {env!r:.80}; see MDP's constructors")
+    if env.switch_steps and not may_switch:
+        raise ValueError(
+            f"{name} switches its dynamics during a run, and this call needs ones that stay the "
+            f"same; give one of its phases, such as {name}.phases[-1]"
+        )
     return env
 
 
@@ -301,13 +354,14 @@ def reach(
     """Where episodes that take only `allowed` actions can act, and whether one can terminate."""
     from ..kernels.reachable import mark_reachable
 
-    seen = (env.start if start is None else start) > 0
-    starts = np.flatnonzero(seen)
-    queue = np.empty(env.n_states, np.int32)
-    queue[: len(starts)] = starts
-    offsets, next_state, _, _, terminated, _ = env.outcomes
-    pairs = allowed.flatten()
-    can_end = mark_reachable(offsets, next_state, terminated, pairs, seen, queue, len(starts))
+    seen, can_end = np.zeros(env.n_states, bool), True
+    queue, pairs = np.empty(env.n_states, np.int32), allowed.flatten()
+    for phase in env.phases:  # A switch may find an episode in any state seen so far.
+        seen |= (phase.start if start is None else start) > 0
+        starts = np.flatnonzero(seen)
+        queue[: len(starts)] = starts
+        offsets, next_state, _, _, terminated, _ = phase.outcomes
+        can_end &= mark_reachable(offsets, next_state, terminated, pairs, seen, queue, len(starts))
     seen.setflags(write=False)
     return seen, can_end
 

@@ -1,11 +1,13 @@
-from collections import Counter
+from collections import Counter, defaultdict
+from itertools import product
 
+import gymnasium
 import numpy as np
 import pytest
 from plain_mdp import outcomes_of, values_of
-from scipy.stats import chisquare
+from scipy.stats import chi2, chisquare
 
-from fasttd import envs
+from fasttd import MDP, envs, evaluate
 
 
 @pytest.mark.parametrize(
@@ -86,6 +88,10 @@ def test_garnet_draws_distinct_successors_uniformly_from_its_seed(n_states, n_su
         (envs.garnet, {"n_states": 3}, "branching must be at most 3, not 5"),
         (envs.garnet, {"n_states": 10**8, "branching": 10**6}, "GB of memory"),
         (envs.gambler, {"heads": 1.2}, "heads"),
+        (envs.cliff_walking, {"slip": 2}, "slip"),
+        (envs.windy_gridworld, {"slip": -1}, "slip"),
+        (envs.river_swim, {"n_states": 1}, "n_states"),
+        (envs.blocking_maze, {"at": 0}, "at must be at least 1"),
         (envs.gambler, {"goal": 10**6}, "states x actions"),
         (envs.slippery_corridor, {"length": 1}, "length"),
         (envs.random_walk, {"n_states": 0}, "n_states"),
@@ -95,3 +101,86 @@ def test_garnet_draws_distinct_successors_uniformly_from_its_seed(n_states, n_su
 def test_bad_options_are_refused(make, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make(**options)
+
+
+def test_the_slippery_cliff_is_gymnasiums():
+    ours, theirs = envs.cliff_walking(slip=2 / 3), MDP.from_gymnasium("CliffWalkingSlippery-v1")
+    for state, action in product(range(37), range(4)):
+        assert outcomes_of(ours, state, action) == pytest.approx(outcomes_of(theirs, state, action))
+
+
+def test_a_slip_on_the_windy_grid_reaches_the_eight_neighbours_without_wind():
+    found = outcomes_of(envs.windy_gridworld(slip=0.1), 46, 1)
+    expected = {(cell, -1, cell == 37): 0.1 / 8 for cell in (35, 36, 37, 45, 47, 55, 56, 57)}
+    assert found == pytest.approx(expected | {(27, -1, False): 0.9})
+
+
+@pytest.mark.parametrize(
+    ("env", "step", "moves"),
+    [(envs.blocking_maze(), 1000, [10, 16]), (envs.shortcut_maze(), 3000, [16, 10])],
+)
+def test_the_shortest_way_through_a_changing_maze(env, step, moves):
+    assert env.switch_steps == (step,)
+    found = [values_of(phase) @ phase.start for phase in env.phases]
+    assert found == pytest.approx(0.95 ** (np.array(moves) - 1))
+
+
+def gain_of(env):
+    """The rise of the optimal values at each step, once it has settled."""
+    before, after = (values_of(env, gamma=1, sweeps=sweeps) for sweeps in (1000, 1001))
+    return (after - before) @ env.start
+
+
+def test_the_best_gain_of_access_control():
+    env = envs.access_control()
+    assert env.state_labels == tuple(product(range(11), (1, 2, 4, 8)))
+    assert gain_of(env) == pytest.approx(2.747642, abs=1e-6)
+
+
+def test_swimming_upstream_earns_the_share_of_time_spent_in_the_last_state():
+    # In the long run, as much flows up between two neighbours as down.
+    time = np.cumprod([1, 0.6 / 0.05, 7, 7, 7, 0.35 / 0.4])
+    assert gain_of(envs.river_swim()) == pytest.approx(time[-1] / time.sum())
+    assert outcomes_of(envs.river_swim(), 0, 0) == {(0, 0.005, False): 1}
+
+
+@pytest.mark.parametrize(("size", "seed"), [(1, 0), (6, None), (9, 3)])
+def test_one_sequence_of_actions_finds_the_treasure_of_the_deep_sea(size, seed):
+    env = envs.deep_sea(size, seed)
+    assert values_of(env) @ env.start == pytest.approx(0.99)
+    assert values_of(env, random=True) @ env.start == pytest.approx(0.5**size - 0.005)
+    assert envs.deep_sea(9, 1).digest != envs.deep_sea(9, 2).digest
+
+
+def test_blackjack_does_what_gymnasiums_does():
+    """Every start and transition of random play comes about as often as the model says."""
+    env, game, rng = envs.blackjack(), gymnasium.make("Blackjack-v1"), np.random.default_rng(0)
+    number = {label: index for index, label in enumerate(env.state_labels)}
+    starts, seen = Counter(), defaultdict(Counter)
+    game.reset(seed=0)
+    for _ in range(25_000):
+        (total, shown, ace), ended = game.reset()[0], False
+        state = number[total, shown, "natural" if total == 21 else ace]
+        starts[state] += 1
+        while not ended:
+            action = int(rng.random() < 0.6)
+            observation, reward, ended, *_ = game.step(action)
+            after = state if ended else number[observation]
+            seen[state, action][after, reward, ended] += 1
+            state = after
+    models = [(outcomes_of(env, *pair), counts) for pair, counts in seen.items()]
+    models.append(({state: env.start[state] for state in np.flatnonzero(env.start)}, starts))
+    misfit = freedom = 0
+    for chances, counts in models:
+        assert set(counts) <= set(chances)
+        expected = counts.total() * np.array(list(chances.values()))
+        misfit += chisquare([counts[key] for key in chances], expected).statistic
+        freedom += len(chances) - 1
+    assert chi2.sf(misfit, freedom) > 1e-4
+
+
+def test_the_books_value_of_a_soft_13_against_a_2():
+    # Example 5.4: sticking only on 20 or 21 is worth -0.27726 there, from 10^8 episodes.
+    env = envs.blackjack()
+    v = evaluate(env, [int(total < 20) for total, _, _ in env.state_labels]).v
+    assert v.sel(state=(13, 2, True)) == pytest.approx(-0.27726, abs=3e-4)

@@ -109,7 +109,7 @@ def test_a_word_names_a_built_in_problem_or_a_gymnasium_id():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("cliff", "built-in problem: cliff_walking, "),
+        ("cliff", "built-in problem: .*cliff_walking, "),
         ("missing.txt", "not a map file"),
         (".", "cannot read the map"),
         ("bad.txt", "in 'bad.txt', the map has an unknown letter '0' at line 1, column 2"),

@@ -206,7 +206,7 @@ def test_bad_arguments_are_refused():
 @pytest.mark.parametrize("max_steps", [None, 5])
 @pytest.mark.parametrize("name", td.envs.__all__)
 def test_an_export_passes_check_env_and_comes_back(name, max_steps):
-    env = getattr(td.envs, name)(max_steps=max_steps)
+    env = getattr(td.envs, name)(max_steps=max_steps).phases[0]
     check_env(env.to_gymnasium())
     back = td.MDP.from_gymnasium(pickle.loads(pickle.dumps(env.to_gymnasium())))
     for attribute in ("gamma", "max_steps", "state_labels", "action_labels", "grid"):
