@@ -8,6 +8,7 @@ from .version import __version__
 if TYPE_CHECKING:
     from . import distributions as distributions
     from . import envs as envs
+    from . import features as features
     from . import plot as plot
     from . import schedules as schedules
     from .calls.history import history as history
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from .calls.sweep import sweep as sweep
     from .exact.answers import evaluate as evaluate
     from .exact.answers import solve as solve
+    from .exact.approximation import best_fit as best_fit
+    from .exact.approximation import fixed_point as fixed_point
     from .mdp.mdp import MDP as MDP
     from .network import Network as Network
     from .policies import boltzmann as boltzmann
@@ -31,6 +34,8 @@ _HOMES = {
     "MDP": "mdp.mdp",
     "evaluate": "exact.answers",
     "solve": "exact.answers",
+    "best_fit": "exact.approximation",
+    "fixed_point": "exact.approximation",
     "history": "calls.history",
     "learn_from": "calls.learn_from",
     "policy_iteration": "calls.policy_iteration",
@@ -44,7 +49,7 @@ _HOMES = {
     "compare": "statistics.comparison",
     "summarize": "statistics.summary",
 }
-_SUBMODULES: tuple[str, ...] = ("distributions", "envs", "plot", "schedules")
+_SUBMODULES: tuple[str, ...] = ("distributions", "envs", "features", "plot", "schedules")
 
 __all__ = ["__version__"]
 __all__ += [*_HOMES, *_SUBMODULES]
