@@ -1,77 +1,77 @@
-"""What the greedy policies of many tables lose against the optimum."""
+"""What the greedy policies of many tables earn, and what they lose against the optimum.
+
+Each class is called with a stack of (state, action) tables, and a `poll` that is called every so
+often and may raise to give up. Threads may share an instance, and a table's result depends on
+nothing but that table.
+"""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from ..kernels.exact.chain import distinct_greedy
-from ..kernels.exact.model import EPSILON, Flags, Floats
+from ..kernels.exact.model import EPSILON, Flags, Floats, Indices
 from ..mdp.mdp import MDP
-from .chain import Chain, batch_size
+from .chain import Chain
+from .greedy import GreedyPolicies
 from .horizon import backward_induction, values_within
 from .methods import UnboundedError
-from .model import Tolerance, edited, model_of, owners
+from .model import Tolerance, edited, owners
 from .optimum import optimum
+
+Poll = Callable[[], None]
 
 # A loss below this share of the optimum is rounding.
 _ROUNDING = 1e-13
 
 
-class GreedyRegret:
-    """The exact loss from the start of greedy policies, which share equally among exact ties.
+class GreedyReturn:
+    """The exact expected undiscounted return of greedy policies in their first `steps` steps."""
 
-    A policy and the optimum are both valued over `horizon` steps, or without limit. Threads may
-    share one instance. A table's result depends on nothing but that table.
-    """
+    def __init__(self, env: MDP, steps: int) -> None:
+        self._greedy, self._steps = GreedyPolicies(env, 1.0), steps
+
+    def __call__(self, q: Floats, poll: Poll = lambda: None) -> Floats:
+        return self._greedy.scores(q, partial(self._judge, poll))
+
+    def _judge(self, poll: Poll, weights: Floats) -> Floats:
+        chain, roots = _chain_from_start(self._greedy, weights)
+        return self._greedy.from_start(values_within(chain, self._steps, poll)[roots])
+
+
+class GreedyRegret:
+    """The exact loss from the start of greedy policies, over `horizon` steps or without limit."""
 
     def __init__(self, env: MDP, gamma: float, horizon: int | None) -> None:
-        self._model, self._cell = model_of(env, gamma)
-        self._shape = env.legal.shape
-        self._roots = np.flatnonzero(env.start)
-        self._start = env.start[self._roots]
+        self._greedy = greedy = GreedyPolicies(env, gamma)
         felt = horizon is not None and gamma**horizon > EPSILON**2
         self._horizon = horizon if felt else None
-        self._optimum = float(self._from_start(self._optimal_values(env)[self._roots]))
+        self._optimum = float(greedy.from_start(self._optimal_values(env)[greedy.roots]))
         if self._optimum == -np.inf:
             raise ValueError(
                 "regret needs a finite optimum, but from the start every policy may lose reward "
                 "for ever; pass max_steps, or a gamma below 1"
             )
 
-    def __call__(self, q: Floats, poll: Callable[[], None] = lambda: None) -> tuple[Floats, Flags]:
-        """Give the regret of each (state, action) table, and whether its policy may never end.
+    def __call__(self, q: Floats, poll: Poll = lambda: None) -> tuple[Floats, Flags]:
+        """Give the regret of each table, and whether its policy may never end.
 
-        Regret is +inf where the policy's value is -inf, and NaN where that is undefined. `poll`
-        is called every so often, and may raise to give up.
+        Regret is +inf where the policy's value is -inf, and NaN where that is undefined.
         """
-        if q.shape[1:] != self._shape:
-            raise ValueError(f"q must be a batch of {self._shape} tables, not of shape {q.shape}")
-        tables = np.require(q, float, ["C", "W"]).reshape(len(q), self._shape[0] * self._shape[1])
-        regret, never_ends = np.empty(len(q)), np.empty(len(q), bool)
-        size = batch_size(self._model)
-        for first in range(0, len(q), size):
-            batch = slice(first, first + size)
-            regret[batch], never_ends[batch] = self._judge(tables[batch], poll)
-        return regret, never_ends
+        regret, never_ends = self._greedy.scores(q, partial(self._judge, poll)).reshape(-1, 2).T
+        return regret, never_ends > 0
 
-    def _judge(self, tables: Floats, poll: Callable[[], None]) -> tuple[Floats, Flags]:
+    def _judge(self, poll: Poll, weights: Floats) -> Floats:
         poll()
-        weights, which = np.empty((len(tables), len(self._cell))), np.empty(len(tables), np.int64)
-        count = distinct_greedy(self._model, self._cell, tables, self._roots, weights, which)
-        chain = Chain(self._model, weights[:count], self._roots)
+        chain, roots = _chain_from_start(self._greedy, weights)
         v = chain.values() if self._horizon is None else values_within(chain, self._horizon, poll)
-        roots = chain.first_state[:-1, None] + np.arange(len(self._roots))
-        loss = self._optimum - self._from_start(v[roots])
+        loss = self._optimum - self._greedy.from_start(v[roots])
         loss[loss <= _ROUNDING * abs(self._optimum)] = 0
-        return loss[which], chain.endless[roots].any(axis=1)[which]
-
-    def _from_start(self, v: Floats) -> Floats:
-        # A running sum has one order of addition, whatever the size of the batch.
-        return np.cumsum(v * self._start, axis=-1)[..., -1]
+        return np.column_stack([loss, chain.endless[roots].any(axis=1)])
 
     def _optimal_values(self, env: MDP) -> Floats:
-        reachable = env.reachable[owners(self._model.first_pair)]
-        model, _ = edited(self._model, reachable, ~env.reachable)
+        reachable = env.reachable[owners(self._greedy.model.first_pair)]
+        model, _ = edited(self._greedy.model, reachable, ~env.reachable)
         if self._horizon is not None:
             return backward_induction(model, self._horizon)[1]
         try:
@@ -81,3 +81,9 @@ class GreedyRegret:
                 f"regret needs a finite optimum, but {error.describe(env)}; "
                 "pass max_steps, or a gamma below 1"
             ) from None
+
+
+def _chain_from_start(greedy: GreedyPolicies, weights: Floats) -> tuple[Chain, Indices]:
+    """Give the policies' chain, and a row for each with the places of the start states in it."""
+    chain = Chain(greedy.model, weights, greedy.roots)
+    return chain, chain.first_state[:-1, None] + np.arange(len(greedy.roots))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..compile import compiled
-from .model import Floats, Indices, Model, States, cancelled, entries, signed
+from .model import Floats, Indices, Model, States, cancelled, entries
 
 
 @compiled
@@ -82,61 +82,3 @@ def add_detours(
             next_state[count], probability[count] = n_states + state, detour
             count += detour > 0
             offsets[pair + 1] = count
-
-
-@compiled
-def distinct_greedy(
-    model: Model, cell: Indices, q: Floats, roots: Indices, weights: Floats, which: Indices
-) -> int:
-    """Give the tables of `q` one row of `weights` for each distinct greedy policy, and count those.
-
-    Only the states that a policy reaches from `roots` are written or compared. `cell` is each
-    pair's place in a table, and `which` gets each table's row. Ties share equally, and NaN loses.
-    """
-    first_pair, offsets, next_state = model.first_pair, model.offsets, model.next_state
-    queue = np.empty(len(first_pair), np.int64)
-    seen_by = np.empty(len(first_pair), np.int64)
-    buckets = np.empty(4 * len(q) + 1, np.int64)
-    for state in range(len(seen_by)):
-        seen_by[state] = -1
-    for bucket in range(len(buckets)):
-        buckets[bucket] = -1
-    count = 0
-    for table in range(len(q)):
-        head, size, fingerprint = 0, len(roots), 0
-        for i in range(size):
-            queue[i], seen_by[roots[i]] = roots[i], table
-        while head < size:
-            pairs = entries(first_pair, queue[head])
-            head += 1
-            best, ties = -np.inf, 0
-            for pair in pairs:
-                best = q[table, cell[pair]] if q[table, cell[pair]] > best else best
-            for pair in pairs:
-                ties += q[table, cell[pair]] == best
-            for pair in pairs:
-                weights[count, pair] = 0
-                if ties == 0 or q[table, cell[pair]] == best:
-                    weights[count, pair] = 1 / (ties or len(pairs))
-                    fingerprint = (fingerprint ^ signed(pair)) * 0x2545F4914F6CDD1D + 1
-                    for entry in entries(offsets, signed(pair)):
-                        if seen_by[next_state[entry]] != table:
-                            queue[size], seen_by[next_state[entry]] = next_state[entry], table
-                            size += 1
-
-        bucket = (fingerprint >> 16) % len(buckets)
-        while buckets[bucket] >= 0:
-            # In the order of the search, a difference comes before any weight left unwritten.
-            same, head = True, 0
-            while same and head < size:
-                for pair in entries(first_pair, queue[head]):
-                    same &= weights[buckets[bucket], pair] == weights[count, pair]
-                head += 1
-            if same:
-                break
-            bucket = (bucket + 1) % len(buckets)
-        if buckets[bucket] < 0:
-            buckets[bucket] = count
-            count += 1
-        which[table] = buckets[bucket]
-    return count

@@ -6,7 +6,7 @@ from brute_force import best_within, every_policy, may_never_end, policy_value, 
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fasttd as td
-from fasttd.exact.regret import GreedyRegret
+from fasttd.exact.regret import GreedyRegret, GreedyReturn
 
 
 def tables(env, count, levels=3):
@@ -89,3 +89,33 @@ def test_one_long_evaluation_can_be_given_up():
 
     with pytest.raises(InterruptedError):
         GreedyRegret(env, 1.0, 50_000)(np.zeros((1, 900, 4)), poll)
+
+
+@pytest.mark.parametrize("steps", [1, 7, 300, 10**6])
+def test_greedy_return_matches_brute_force_and_ignores_the_discount(steps):
+    for env in (
+        *map(tiny_mdp, range(8)),
+        td.envs.cliff_walking(0.1, gamma=0.5),
+        td.envs.garnet(30),
+    ):
+        q = tables(env, 40)
+        expected = [
+            policy_value(env, each, 1, steps) @ env.start for each in td.epsilon_greedy(q, 0)
+        ]
+        assert_allclose(GreedyReturn(env, steps)(q), expected, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("memory", [0, 10**7])
+def test_a_score_is_the_same_whether_remembered_or_not(memory, monkeypatch):
+    monkeypatch.setattr("fasttd.exact.greedy._MEMORY_BYTES", memory)
+    env = td.envs.cliff_walking(0.1)
+    q, shared = tables(env, 50), GreedyReturn(env, 100)
+    alone = np.concatenate([GreedyReturn(env, 100)(table[None]) for table in q])
+    for rows in (slice(10, 30), slice(None), slice(0)):
+        assert_array_equal(shared(q[rows]), alone[rows])
+
+
+def test_nan_loses_even_to_minus_infinity():
+    env = td.MDP([[0, 0, 0]], [[1, 10, 100]], terminated=True)
+    q = np.array([[np.nan, -np.inf, np.nan], [-np.inf, np.nan, -np.inf], [np.nan, 0, -np.inf]])
+    assert list(GreedyReturn(env, 1)(q[:, None])) == [10, 50.5, 10]
