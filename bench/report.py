@@ -8,7 +8,7 @@ from importlib.metadata import version
 from cpuinfo import get_cpu_info
 
 from fasttd.kernels.staging import has_avx512
-from fasttd.run.binding.layout import usable_cores
+from fasttd.machine import usable_cores
 
 
 def tables_of(benchmarks):

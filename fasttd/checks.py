@@ -11,8 +11,9 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
+
+from .machine import free_memory
 
 
 def number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
@@ -85,8 +86,8 @@ def refuse(
 
 
 def fits_in_memory(what: str, size: float, advice: str) -> None:
-    """Refuse a job that needs `size` bytes when the machine has less to give."""
-    if size > 1e8 and size > (available := psutil.virtual_memory().available):
+    """Refuse a job that needs `size` bytes when this process can have less."""
+    if size > 1e8 and size > (available := free_memory()):
         raise ValueError(
             f"{what} needs {size / 1e9:,.1f} GB of memory and {available / 1e9:,.1f} GB is free; "
             f"{advice}"

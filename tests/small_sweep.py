@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 import fasttd as td
+from fasttd.run.runner import Runner
 
 ENV = td.envs.cliff_walking()
 SETTINGS = {
@@ -50,3 +51,17 @@ def assert_right_so_far(path, expected):
         unmarked = plain[name].to_numpy()[~finished]
         assert (np.isnan(unmarked) | (unmarked == truth[~finished])).all()
     return int(finished.sum())
+
+
+def note_runs(monkeypatch):
+    """Give a list that gains the (cell, seed) of every run that is made from now on."""
+    made, run = [], Runner.run
+
+    def noting(self, cells, seeds, *more, **options):
+        arrays = run(self, cells, seeds, *more, **options)
+        rows, columns = np.nonzero(arrays["total_steps"])
+        made.extend(zip(np.asarray(cells)[rows].tolist(), seeds[columns].tolist(), strict=True))
+        return arrays
+
+    monkeypatch.setattr(Runner, "run", noting)
+    return made

@@ -46,6 +46,7 @@ class Backlog:
         self.n_waiting = int(np.count_nonzero(missing))
         self.n_out = self.n_finished = 0
         self._runs_per_second = 0.0
+        self._fewest = FULL_SPEED_RUNS
         self._kinds = np.empty(plan.grid.size, int)
         for kind, group in enumerate(plan.groups()):
             self._kinds[group.cells] = kind
@@ -79,9 +80,14 @@ class Backlog:
             self._tiles.appendleft(batch.tile)
         if len(rows):
             self._runs_per_second = len(rows) / outcome.seconds
+            # Runs so long that a batch gives some back are better offered to other workers at once.
+            if len(rows) < batch.size:
+                self._fewest = min(len(rows), FULL_SPEED_RUNS)
+            elif outcome.seconds < _BATCH_SECONDS:
+                self._fewest = FULL_SPEED_RUNS
         return Finished(batch.tile, batch.cells[rows], batch.positions[columns], outcome.arrays)
 
     def _size(self, slots: int) -> int:
         """Batches shrink towards the end, so that the threads finish together."""
         wish = min(self._runs_per_second * _BATCH_SECONDS, self.n_waiting / (2 * slots))
-        return math.ceil(min(max(wish, FULL_SPEED_RUNS), (self.n_waiting + self.n_out) / slots))
+        return math.ceil(min(max(wish, self._fewest), (self.n_waiting + self.n_out) / slots))

@@ -1,5 +1,6 @@
 """Run batches on a Dask cluster."""
 
+import math
 import pickle
 import threading
 import time
@@ -8,7 +9,8 @@ from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from typing import Any
 
-from distributed import WorkerPlugin, get_worker
+from distributed import KilledWorker, WorkerPlugin, get_worker
+from distributed.comm.core import CommClosedError
 
 from ..plan.plan import Plan
 from ..run.binding.jobs import Cells
@@ -18,17 +20,37 @@ from .work import Outcome, Seeds, refuse_other_software, run_batch, software
 from .workers import Workers
 
 _RECOUNT_SECONDS = 1.0
+_MOST_SPARE_PER_SLOT = 20
+"""An adaptive cluster asks for a thread for every five seconds of work that its scheduler sees.
+
+So with this many batches of a second queued, it grows fourfold until it reaches its maximum.
+"""
+_SPARE_PER_SECOND = 4
+"""The queue lengthens gradually, since the first batches are sized by a poor guess of the speed."""
+_MOST_DEATHS = 20
+"""When this many workers die in turn and no run is finished, the runs themselves are the cause."""
 
 
 class Cluster(Workers):
-    """Dask itself runs again the batches of a worker that dies."""
+    """Dask runs again the batch of a worker that dies, but only a few times."""
 
     def __init__(self, client: Any, limit: int | None, plan: Plan) -> None:
         self._client, self._limit = client, limit
         self._slots, self._next_count = 1, 0.0
         self._name = f"fasttd-{uuid.uuid4().hex}"
         self._executor = client.get_executor(pure=False)
-        client.register_plugin(_Resident(pack(plan)), name=self._name)
+        self._first_result_time = math.inf
+        self._deaths = 0
+        self._sent: dict[Future[Outcome], tuple[Cells, Seeds, int]] = {}
+        """Each batch, with the count of deaths when it left."""
+        resident = _Resident(pack(plan))
+        for attempts_left in reversed(range(_MOST_DEATHS)):
+            try:
+                client.register_plugin(resident, name=self._name)
+                break
+            except CommClosedError:  # A worker died as it was being told.
+                if not attempts_left:
+                    raise
 
     def slots(self) -> int:
         if self._client.status in ("closing", "closed"):
@@ -42,7 +64,36 @@ class Cluster(Workers):
         future: Future[Outcome] = self._executor.submit(
             fasttd_batch, software(), self._name, cells, seeds
         )
+        self._sent[future] = cells, seeds, self._deaths
         return future
+
+    def spare_batches(self) -> int:
+        if self._limit:
+            return 0
+        seconds = max(0, time.monotonic() - self._first_result_time)
+        return int(self._slots * min(_SPARE_PER_SECOND * seconds, _MOST_SPARE_PER_SLOT))
+
+    def outcome(self, future: Future[Outcome]) -> Outcome:
+        cells, seeds, deaths_before = self._sent.pop(future)
+        try:
+            outcome = future.result()
+        except CancelledError:
+            raise ConnectionError(
+                "the Dask scheduler was lost during the sweep, or cancelled its batches"
+            ) from None
+        except KilledWorker as error:
+            if deaths_before == self._deaths:  # Batches that were out together count once.
+                self._deaths += error.allowed_failures + 1
+            if self._deaths >= _MOST_DEATHS:
+                raise RuntimeError(
+                    f"{self._deaths} Dask workers died in turn without finishing a run, the last "
+                    f"at {error.last_worker.address}. They may lack memory: see their logs"
+                ) from None
+            return Outcome.nothing(cells, seeds)
+        if outcome.finished.any():
+            self._deaths = 0
+            self._first_result_time = min(self._first_result_time, time.monotonic())
+        return outcome
 
     def close(self) -> None:
         if self._client.status == "running":

@@ -6,11 +6,11 @@ from contextlib import closing
 from typing import Protocol
 
 import numpy as np
-import psutil
 import xarray as xr
 from numpy.typing import NDArray
 
 from .. import checks
+from ..machine import free_memory
 from ..plan.plan import Plan
 from ..run.labelling import label, refuse_if_too_large
 from ..run.runner import Arrays
@@ -73,7 +73,7 @@ def _fill(
     if not backlog.n_waiting:
         return
     budget, unit = plan.experiment.budget, plan.experiment.unit
-    most_runs = psutil.virtual_memory().available / (_COPIES_IN_FLIGHT * run_bytes(plan))
+    most_runs = free_memory() / (_COPIES_IN_FLIGHT * run_bytes(plan))
     in_flight: dict[Future[Outcome], Batch] = {}
     with (
         Progress(backlog.n_waiting * budget, unit, progress) as bar,
@@ -82,14 +82,18 @@ def _fill(
         try:
             while backlog.n_waiting or in_flight:
                 slots = workers.slots()
-                while backlog.n_waiting and len(in_flight) < _BATCHES_PER_SLOT * slots:
+                most_batches = _BATCHES_PER_SLOT * slots
+                # While results wait for this process, a longer queue would only fill its memory.
+                if sum(future.done() for future in in_flight) <= slots // 2:
+                    most_batches += workers.spare_batches()
+                while backlog.n_waiting and len(in_flight) < most_batches:
                     if backlog.n_out > most_runs:
                         break
                     batch = backlog.take(slots)
                     seeds = destination.seeds[batch.positions]
                     in_flight[workers.submit(batch.cells, seeds)] = batch
                 destination.save()
-                _collect(in_flight, backlog, destination)
+                _collect(in_flight, workers, backlog, destination)
                 bar.update(backlog.n_finished * budget + workers.under_way())
         finally:
             for future in in_flight:
@@ -97,12 +101,15 @@ def _fill(
 
 
 def _collect(
-    in_flight: dict[Future[Outcome], Batch], backlog: Backlog, destination: Destination
+    in_flight: dict[Future[Outcome], Batch],
+    workers: Workers,
+    backlog: Backlog,
+    destination: Destination,
 ) -> None:
     done = wait(in_flight, _POLL_SECONDS, FIRST_COMPLETED).done
     # A failure is raised only once the work that arrived with it has been kept.
     for future in sorted(done, key=lambda each: each.cancelled() or bool(each.exception())):
-        runs = backlog.settle(in_flight.pop(future), future.result())
+        runs = backlog.settle(in_flight.pop(future), workers.outcome(future))
         if len(runs.cells):
             destination.add(runs)
 

@@ -1,5 +1,7 @@
 """How a result lies in Zarr: as xarray would put it, with a blank for each unfinished run."""
 
+import itertools
+import json
 import math
 import warnings
 from typing import Any
@@ -9,12 +11,14 @@ import numpy as np
 import xarray as xr
 import zarr
 from numpy.typing import NDArray
+from zarr.buffer import default_buffer_prototype
 from zarr.codecs import BloscCodec, Crc32cCodec
 
 from ..selection_index import selectable
+from . import disk
 from .folder import FINISHED, METADATA, Folder
 from .streams import STREAMS_VERSION
-from .tiles import Tiling, even_part
+from .tiles import Tile, Tiling, even_part
 
 _CHUNK_VALUES = 2**22
 _COORDINATE_CHUNK = 2**18
@@ -25,12 +29,20 @@ _OWN_ATTRIBUTES = ("streams_version", "variables", "coordinates")
 
 
 def create(folder: Folder, template: xr.Dataset, tiling: Tiling) -> None:
-    """Make the arrays of `template`, all blank. Its data variables are not read."""
+    """Make the arrays of `template`, all blank, in place of any that are there.
+
+    Its data variables are not read.
+    """
     own = STREAMS_VERSION, " ".join(map(str, template)), " ".join(map(str, template.coords))
-    for unused in folder.root.glob(f"*/{METADATA}"):  # Left by a creation that was killed.
-        unused.unlink()
     attributes: Any = template.attrs | dict(zip(_OWN_ATTRIBUTES, own, strict=True))
-    group = zarr.open_group(folder, mode="a", zarr_format=3, attributes=attributes)
+    # From this write until the commit the store counts as not created, so a kill does no harm.
+    bare = json.dumps({"zarr_format": 3, "node_type": "group", "attributes": attributes})
+    folder.set_sync(METADATA, default_buffer_prototype().buffer.from_bytes(bare.encode()))
+    for name in (*template.variables, FINISHED):
+        for pattern in (METADATA, "c", "c.*"):
+            for old in (folder.root / str(name)).glob(pattern):
+                disk.remove(old)
+    group = zarr.open_group(folder, mode="r+", zarr_format=3)
 
     def add(name: object, like: xr.Variable, dtype: Any, chunks: Any, **options: Any) -> Any:
         return group.create_array(
@@ -66,12 +78,15 @@ def create(folder: Folder, template: xr.Dataset, tiling: Tiling) -> None:
 def add_seeds(folder: Folder, group: zarr.Group, seeds: NDArray[np.int64]) -> None:
     """Lengthen every array over seeds, with blanks."""
     n_old = array(group, "seed").shape[0]
-    for _, each in group.arrays():
+    for name, _ in group.arrays():
+        each = for_writing(group, name)
         if "seed" in (dims := _dims(each)):
             sizes = dict(zip(dims, each.shape, strict=True)) | {"seed": n_old + len(seeds)}
             each.resize(tuple(sizes.values()))
-            if dims == ("seed",) and each.basename == "seed":
+            if name == "seed":
                 each[n_old:] = seeds
+        else:  # The commit reads each array's own description, which may have been lost.
+            each.update_attributes({})
     _commit(folder)
 
 
@@ -85,6 +100,43 @@ def array(group: zarr.Group, name: str) -> "zarr.Array[Any]":
     return found
 
 
+def for_writing(group: zarr.Group, name: str) -> "zarr.Array[Any]":
+    """Zarr would leave out a chunk that is all blank or all 0, and it would seem to be lost."""
+    return array(group, name).with_config({"write_empty_chunks": True})
+
+
+def folder_of(group: zarr.Group) -> Folder:
+    assert isinstance(group.store, Folder)
+    return group.store
+
+
+def chunk_keys(stored: "zarr.Array[Any]", region: tuple[slice, ...] = ()) -> list[str]:
+    """The files that hold `region`, which is over the first dimensions, or else the whole array."""
+    cuts = *region, *(slice(0, length) for length in stored.shape[len(region) :])
+    places = (
+        range(cut.start // size, math.ceil(cut.stop / size))
+        for cut, size in zip(cuts, stored.chunks, strict=True)
+    )
+    encode = stored.metadata.encode_chunk_key
+    return [f"{stored.basename}/{encode(place)}" for place in itertools.product(*places)]
+
+
+class TileFiles:
+    """Which files hold each tile of a store."""
+
+    def __init__(self, group: zarr.Group) -> None:
+        self.folder, self._marks = folder_of(group), array(group, FINISHED)
+        self.tiling = Tiling(self._marks.shape, self._marks.chunks)
+        self._outputs = [array(group, name) for name in names(group, "variables")]
+
+    def marks(self, tile: Tile) -> str:
+        return chunk_keys(self._marks, self.tiling.region(tile))[0]
+
+    def outputs(self, tile: Tile) -> list[str]:
+        region = self.tiling.region(tile)
+        return [key for stored in self._outputs for key in chunk_keys(stored, region)]
+
+
 def names(group: zarr.Group, kind: str) -> list[str]:
     """The "variables" or the "coordinates", in the order that the result has them."""
     return str(group.attrs[kind]).split()
@@ -95,8 +147,13 @@ def labels(group: zarr.Group, name: str) -> NDArray[Any]:
     return values if values.dtype.kind in "biuf" else np.array(values.tolist(), str)
 
 
-def as_dataset(group: zarr.Group) -> xr.Dataset:
-    """Every variable is lazy, and means something only where runs are finished."""
+def as_dataset(group: zarr.Group, marks: NDArray[np.bool_]) -> xr.Dataset:
+    """Every variable is lazy, and means something only where `marks` has a finished run."""
+    files, marked = TileFiles(group), marks.reshape(-1, marks.shape[-1])
+    files.folder.required = frozenset().union(
+        *(files.outputs(tile) for tile in files.tiling if marked[tile.index].any()),
+        *(chunk_keys(array(group, name)) for name in names(group, "coordinates")),
+    )
     variables = {}
     for name in names(group, "variables"):
         stored = array(group, name)

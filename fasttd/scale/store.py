@@ -14,7 +14,7 @@ import zarr
 
 from ..plan.plan import Plan
 from ..run.labelling import label
-from . import layout
+from . import layout, repair
 from .folder import FINISHED, METADATA, Folder, is_vacant, locked
 from .load import local_path, refuse_other_format
 from .streams import STREAMS_VERSION
@@ -51,12 +51,17 @@ class Store:
                 raise
 
     def result(self) -> xr.Dataset:
-        result = _finished_runs(_open(self._path)).isel(seed=self._positions)
+        group = _open(self._path)
+        result = layout.as_dataset(group, _marks(group)).isel(seed=self._positions)
         return result.assign_attrs(self._template.attrs)
 
     def _writer(self) -> Writer:
         folder = Folder(self._path)
-        if (group := self._existing()) is None:
+        group = self._existing()
+        if group is not None and not repair.has_sound_labels(group, "seed"):
+            repair.report(group, "its list of seeds, so all the runs are made again")
+            group = None
+        if group is None:
             layout.create(folder, self._template, Tiling.choose(self._plan, len(self._seeds)))
             seeds = self._seeds
         else:
@@ -64,10 +69,10 @@ class Store:
             if len(seeds) > len(old):
                 layout.add_seeds(folder, zarr.open_group(folder, mode="r+"), seeds[len(old) :])
         group = zarr.open_group(folder, mode="r+")
-        missing = np.zeros((self._plan.grid.size, len(seeds)), bool)
-        missing[:, self._positions] = True
-        missing &= ~_marks(group).reshape(missing.shape)
-        return Writer(group, seeds, missing)
+        repair.restore_labels(group, self._template)
+        wanted = np.zeros((self._plan.grid.size, len(seeds)), bool)
+        wanted[:, self._positions] = True
+        return Writer(group, seeds, repair.runs_to_make(group, wanted))
 
     def _place_seeds(self, old: Seeds) -> Seeds:
         """Give the seeds that the store is to hold: the old ones, and then the new."""
@@ -102,7 +107,9 @@ class Store:
             yield "the environment has other transitions, rewards or starts"
         elif layout.is_created(group):
             for name in {"state", "action"} & {*self._template.coords} & {*group}:
-                if layout.labels(group, name).tolist() != self._template[name].values.tolist():
+                if repair.has_sound_labels(group, name) and (
+                    layout.labels(group, name).tolist() != self._template[name].values.tolist()
+                ):
                     yield f"the environment has other {name} labels"
         old, new = json.loads(str(stored["settings"])), json.loads(wanted["settings"])
         for name in old | new:
@@ -124,9 +131,9 @@ def read_store(path: Path) -> xr.Dataset:
     if not layout.is_created(group):
         raise ValueError(f"store {path} holds no runs yet; its sweep has only just begun")
     marks = _marks(group)
+    result = layout.as_dataset(group, marks)
     if marks.all():
-        return _finished_runs(group)
-    result = layout.as_dataset(group)
+        return result
     finished = xr.DataArray(marks, dims=result["diverged"].dims)
     # A kill can leave some outputs of a run that is not marked, and a live sweep writes on.
     return result.where(finished).assign({FINISHED: finished})
@@ -134,6 +141,11 @@ def read_store(path: Path) -> xr.Dataset:
 
 def _open(path: Path, advice: str = "") -> zarr.Group:
     refusal = ValueError(f"{path} holds something other than a store of fasttd{advice}")
+    if (path / FINISHED / METADATA).is_file():
+        refusal = ValueError(
+            f"{path / METADATA} is missing or damaged, and it alone says what the store holds; "
+            "restore it from a copy, or give store= a new folder"
+        )
     if not (path / METADATA).is_file():
         raise refusal
     try:
@@ -148,12 +160,6 @@ def _open(path: Path, advice: str = "") -> zarr.Group:
 
 def _marks(group: zarr.Group) -> np.typing.NDArray[np.bool_]:
     return np.asarray(layout.array(group, FINISHED)[...])
-
-
-def _finished_runs(group: zarr.Group) -> xr.Dataset:
-    assert isinstance(group.store, Folder)
-    group.store.complete = True
-    return layout.as_dataset(group)
 
 
 def _difference(name: str, old: Any, new: Any) -> str:

@@ -9,9 +9,10 @@ from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecu
 from functools import partial
 from typing import Any
 
+from ..machine import usable_cores
 from ..plan.plan import Plan
 from ..run.binding.jobs import Cells
-from ..run.binding.layout import read_threads, usable_cores
+from ..run.binding.layout import read_threads
 from ..run.runner import Runner
 from .parcel import pack
 from .work import Outcome, Seeds, run_batch, run_in_pool, software
@@ -24,6 +25,14 @@ class Workers(ABC):
 
     @abstractmethod
     def submit(self, cells: Cells, seeds: Seeds) -> Future[Outcome]: ...
+
+    def spare_batches(self) -> int:
+        """How many more batches to queue than are needed to keep the slots busy."""
+        return 0
+
+    def outcome(self, future: Future[Outcome]) -> Outcome:
+        """Take the result of a batch that has ended."""
+        return future.result()
 
     def under_way(self) -> int:
         """The episodes or steps that running batches have done, as far as can be seen from here."""

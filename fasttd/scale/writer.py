@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from . import layout
 from .backlog import Finished
 from .folder import FINISHED
-from .tiles import Tile, Tiling
+from .tiles import Tile
 from .work import Seeds
 
 _HOLD_SECONDS = 1.0
@@ -26,10 +26,9 @@ class Writer:
 
     def __init__(self, group: zarr.Group, seeds: Seeds, missing: NDArray[np.bool_]) -> None:
         self.seeds, self.missing = seeds, missing
-        marks = layout.array(group, FINISHED)
-        self.tiling = Tiling(marks.shape, marks.chunks)
+        self.tiling = layout.TileFiles(group).tiling
         self._arrays = {
-            name: layout.array(group, name).with_config({"write_empty_chunks": True}).async_array
+            name: layout.for_writing(group, name).async_array
             for name in (*layout.names(group, "variables"), FINISHED)
         }
         self._held: dict[Tile, list[Finished]] = {}

@@ -1,7 +1,6 @@
 """Choose the vector width, and how many runs each thread keeps in flight."""
 
 import math
-import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from ... import checks
 from ...kernels.job import MAX_LANES, Job, Status, Variant
 from ...kernels.row import MAX_VECTOR_ACTIONS
 from ...kernels.staging import Program, has_avx512
+from ...machine import usable_cores
 
 Kernels = Callable[[Variant], Program[Any]]
 
@@ -31,10 +31,6 @@ class Layout(NamedTuple):
     n_lanes: int
     lane_words: int
     prefetch: bool
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def read_threads(threads: object) -> int:

@@ -3,7 +3,6 @@
 import itertools
 import json
 import math
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,29 +11,19 @@ import matplotlib.figure
 import numpy as np
 import pytest
 import xarray as xr
-from small_sweep import ENV, assert_right_so_far, assert_same, in_memory, sweep
+from small_sweep import ENV, assert_right_so_far, assert_same, in_memory, note_runs, sweep
 
 import fasttd as td
 from fasttd.calls.sweep import plan_control
 from fasttd.run.runner import Runner
 from fasttd.scale import layout, store, tiles, work
 
-SAVED = Path(__file__).parent / "format_1"
+SAVED = Path(__file__).parents[1] / "format_1"
 
 
 @pytest.fixture
 def runs_made(monkeypatch):
-    """The (cell, seed) of every run that is made."""
-    made, run = [], Runner.run
-
-    def noting(self, cells, seeds, *more, **options):
-        arrays = run(self, cells, seeds, *more, **options)
-        rows, columns = np.nonzero(arrays["total_steps"])
-        made.extend(zip(np.asarray(cells)[rows].tolist(), seeds[columns].tolist(), strict=True))
-        return arrays
-
-    monkeypatch.setattr(Runner, "run", noting)
-    return made
+    return note_runs(monkeypatch)
 
 
 @pytest.fixture(scope="module")
@@ -215,18 +204,6 @@ def test_a_mistake_before_any_run_does_not_bar_the_corrected_call(tmp_path):
     with pytest.raises(TypeError, match="cannot be compiled"):
         sweep(algorithm=lambda values, probabilities, action: values.nothing, store=tmp_path)
     assert_same(sweep(seeds=10, store=tmp_path), in_memory(10))
-
-
-def test_damage_is_an_error_and_never_a_blank(kept, tmp_path):
-    copy = shutil.copytree(kept, tmp_path / "copy")
-    result = td.load(copy)
-    next(copy.glob("total_steps/c.*")).unlink()
-    with pytest.raises(FileNotFoundError, match="moved or damaged"):
-        result.total_steps.compute()
-    chunk = next(copy.glob("returns/c.*"))
-    chunk.write_bytes(chunk.read_bytes()[:-100])
-    with pytest.raises(ValueError, match="checksum"):
-        result.returns.compute()
 
 
 @pytest.mark.parametrize("read_at_once", [0, 2**28])

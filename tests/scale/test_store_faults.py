@@ -42,14 +42,14 @@ def running(target, *arguments):
 def write_until_killed(path, seeds, after_writes, delay):
     """SIGKILL comes `delay` seconds after the given write begins, whatever is going on then."""
     tiles._MOST_RUNS = 50
-    writes, replace = itertools.count(1), folder.Folder._replace
+    writes, replace = itertools.count(1), folder.Folder.set_sync
 
     def counting(*arguments):
         if next(writes) == after_writes:
             threading.Timer(delay, os.kill, (os.getpid(), signal.SIGKILL)).start()
         replace(*arguments)
 
-    folder.Folder._replace = counting
+    folder.Folder.set_sync = counting
     sweep(seeds=seeds, store=path)
 
 
