@@ -46,6 +46,10 @@ class Chain:
         weights[0, policy] = 1
         return cls(model, weights)
 
+    def places_of(self, roots: Indices) -> Indices:
+        """Where each block has the `roots` that the chain was built from, as (block, root)."""
+        return self.first_state[:-1, None] + np.arange(len(roots))
+
     @property
     def trapped(self) -> Flags:
         """The states of the classes that are never left."""

@@ -1,5 +1,6 @@
 """The greedy policies of many tables, each distinct one of which is judged only once."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -27,10 +28,10 @@ class GreedyPolicies:
         self.model, self._place = model_of(require_env(env), gamma)
         self.roots = np.flatnonzero(env.start)
         self._start, self._shape = env.start[self.roots], env.legal.shape
-        self._known: dict[bytes, Any] = {}
+        self._known: dict[bytes, bytes] = {}
 
-    def scores(self, q: Floats, judge: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
-        """Score each (state, action) table of `q`.
+    def scores(self, q: Floats, judge: Callable[[Floats], Floats]) -> Floats:
+        """Give the scores of the (state, action) tables `q`, one table after another.
 
         `judge` takes a row of the pairs' probabilities for each policy, and gives a score, or a
         row of scores, for each. That must depend on nothing but the policy.
@@ -44,16 +45,24 @@ class GreedyPolicies:
 
         if len(self._known) * (8 * words + _BYTES_PER_ENTRY) > _MEMORY_BYTES:
             self._known = {}  # Not cleared, as another thread may be reading it.
-        known, keys = self._known, policies[:count].view(f"V{8 * words}").ravel().tolist()
+        known, keys = self._known, _rows_as_bytes(policies[:count])
         new = [row for row, key in enumerate(keys) if key not in known]
         size = batch_size(self.model)
         for rows in (new[first : first + size] for first in range(0, len(new), size)):
             weights = np.empty((len(rows), len(self._place)))
             equal_shares(self.model.first_pair, policies[rows], weights)
-            known.update(zip([keys[row] for row in rows], judge(weights).tolist(), strict=True))
-        return np.array([known[key] for key in keys]).take(which, axis=0)
+            known.update(
+                zip([keys[row] for row in rows], _rows_as_bytes(judge(weights)), strict=True)
+            )
+        scores = np.frombuffer(b"".join(map(known.__getitem__, keys)))
+        return scores.reshape(count, -1).take(which, axis=0).ravel() if count else np.empty(0)
 
     def from_start(self, v: Floats) -> Floats:
         """Average the values of the roots, which lie along the last axis."""
         # A running sum has one order of addition, whatever the size of the batch.
         return np.cumsum(v * self._start, axis=-1)[..., -1]
+
+
+def _rows_as_bytes(array: NDArray[Any]) -> list[bytes]:
+    row = f"V{array.itemsize * math.prod(array.shape[1:])}"
+    return list(np.ascontiguousarray(array).view(row).ravel().tolist())

@@ -61,12 +61,21 @@ def backward_induction(
     return base + before, base + v
 
 
-def values_within(chain: Chain, horizon: int, poll: Callable[[], None] = lambda: None) -> Floats:
-    """The values of a chain over `horizon` steps. `poll` may raise to give up."""
+def values_within(
+    chain: Chain,
+    horizon: int,
+    poll: Callable[[], None] = lambda: None,
+    skipped: Flags | bool = False,
+) -> Floats:
+    """The values of a chain over `horizon` steps, but for the `skipped` blocks.
+
+    `poll` may raise to give up.
+    """
     model, first_state = chain.model, chain.first_state
     v, known = np.zeros(n_states(model)), np.zeros(len(first_state) - 1, bool)
     if horizon >= _LONG_HORIZON and chain.largest_block <= MOST_DENSE_STATES:
         v, known = chain.values(), _over_within(chain, horizon)
+    known |= skipped
     done, scratch = 0, np.empty((4, len(v)))
     while horizon and done < len(first_state) - 1:
         poll()

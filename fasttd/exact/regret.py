@@ -10,11 +10,12 @@ from functools import partial
 
 import numpy as np
 
-from ..kernels.exact.model import EPSILON, Flags, Floats, Indices
+from ..kernels.exact.model import EPSILON, Flags, Floats
 from ..mdp.mdp import MDP
+from .abreast import LimitedValues
 from .chain import Chain
 from .greedy import GreedyPolicies
-from .horizon import backward_induction, values_within
+from .horizon import backward_induction
 from .methods import UnboundedError
 from .model import Tolerance, edited, owners
 from .optimum import optimum
@@ -29,14 +30,16 @@ class GreedyReturn:
     """The exact expected undiscounted return of greedy policies in their first `steps` steps."""
 
     def __init__(self, env: MDP, steps: int) -> None:
-        self._greedy, self._steps = GreedyPolicies(env, 1.0), steps
+        self._greedy = GreedyPolicies(env, 1.0)
+        self._limited = LimitedValues(self._greedy.model, steps)
 
     def __call__(self, q: Floats, poll: Poll = lambda: None) -> Floats:
         return self._greedy.scores(q, partial(self._judge, poll))
 
     def _judge(self, poll: Poll, weights: Floats) -> Floats:
-        chain, roots = _chain_from_start(self._greedy, weights)
-        return self._greedy.from_start(values_within(chain, self._steps, poll)[roots])
+        greedy = self._greedy
+        chain = Chain(greedy.model, weights, greedy.roots)
+        return greedy.from_start(self._limited(weights, chain, greedy.roots, poll))
 
 
 class GreedyRegret:
@@ -44,9 +47,10 @@ class GreedyRegret:
 
     def __init__(self, env: MDP, gamma: float, horizon: int | None) -> None:
         self._greedy = greedy = GreedyPolicies(env, gamma)
-        felt = horizon is not None and gamma**horizon > EPSILON**2
-        self._horizon = horizon if felt else None
-        self._optimum = float(greedy.from_start(self._optimal_values(env)[greedy.roots]))
+        if horizon is not None and gamma**horizon <= EPSILON**2:
+            horizon = None  # The discount leaves nothing of what the limit cuts off.
+        self._limited = None if horizon is None else LimitedValues(greedy.model, horizon)
+        self._optimum = float(greedy.from_start(self._optimal_values(env, horizon)[greedy.roots]))
         if self._optimum == -np.inf:
             raise ValueError(
                 "regret needs a finite optimum, but from the start every policy may lose reward "
@@ -63,17 +67,22 @@ class GreedyRegret:
 
     def _judge(self, poll: Poll, weights: Floats) -> Floats:
         poll()
-        chain, roots = _chain_from_start(self._greedy, weights)
-        v = chain.values() if self._horizon is None else values_within(chain, self._horizon, poll)
-        loss = self._optimum - self._greedy.from_start(v[roots])
+        greedy = self._greedy
+        chain = Chain(greedy.model, weights, greedy.roots)
+        starts = chain.places_of(greedy.roots)
+        if self._limited is None:
+            v = chain.values()[starts]
+        else:
+            v = self._limited(weights, chain, greedy.roots, poll)
+        loss = self._optimum - greedy.from_start(v)
         loss[loss <= _ROUNDING * abs(self._optimum)] = 0
-        return np.column_stack([loss, chain.endless[roots].any(axis=1)])
+        return np.column_stack([loss, chain.endless[starts].any(axis=1)])
 
-    def _optimal_values(self, env: MDP) -> Floats:
+    def _optimal_values(self, env: MDP, horizon: int | None) -> Floats:
         reachable = env.reachable[owners(self._greedy.model.first_pair)]
         model, _ = edited(self._greedy.model, reachable, ~env.reachable)
-        if self._horizon is not None:
-            return backward_induction(model, self._horizon)[1]
+        if horizon is not None:
+            return backward_induction(model, horizon)[1]
         try:
             return optimum(model, "auto", Tolerance(EPSILON * np.abs(model.reward).max())).v
         except UnboundedError as error:
@@ -81,9 +90,3 @@ class GreedyRegret:
                 f"regret needs a finite optimum, but {error.describe(env)}; "
                 "pass max_steps, or a gamma below 1"
             ) from None
-
-
-def _chain_from_start(greedy: GreedyPolicies, weights: Floats) -> tuple[Chain, Indices]:
-    """Give the policies' chain, and a row for each with the places of the start states in it."""
-    chain = Chain(greedy.model, weights, greedy.roots)
-    return chain, chain.first_state[:-1, None] + np.arange(len(greedy.roots))

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compile import compiled
-from .dot import dot
 from .model import Floats, Indices, Model, States, entries, helper, unsigned
+from .vectors import dot
 
 LANES = 4
 

@@ -1,5 +1,7 @@
 """The values of a chain over H steps: v = Σ_{k<H} (γ P)^k r."""
 
+from typing import Any
+
 import numpy as np
 
 from ..compile import compiled
@@ -24,9 +26,6 @@ def sum_blocks(
 
     Blocks that are `known` are left as they are. `scratch` is four rows as long as `v`.
     """
-    doublings = 1
-    while horizon >> doublings:
-        doublings += 1
     work = 0.0
     for block in range(first, len(first_state) - 1):
         if work > WORK:
@@ -36,7 +35,7 @@ def sum_blocks(
         start, stop = first_state[block], first_state[block + 1]
         size = stop - start
         sweep = chain.offsets[stop] - chain.offsets[start] + size
-        by_doubling = doublings * (size + 20.0) * size * size / SWEEP_COST
+        by_doubling = doubling_cost(size, horizon)
         # Most chains that are nearly deterministic settle within a few passes of their length.
         budget = horizon if horizon * float(sweep) <= by_doubling else 4 * size
         budget = min(budget, WORK // sweep)
@@ -48,6 +47,15 @@ def sum_blocks(
             _double(chain, start, size, horizon, np.empty(2 * size * (size + 2)), v)
             work += by_doubling
     return len(first_state) - 1, False
+
+
+@helper
+def doubling_cost(size: Any, horizon: int) -> Any:
+    """What `_double` costs on a block of `size` states, in moves of a sweep."""
+    doublings = 1
+    while horizon >> doublings:
+        doublings += 1
+    return doublings * (size + 20.0) * size * size / SWEEP_COST
 
 
 @helper
