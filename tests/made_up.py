@@ -1,5 +1,7 @@
 """Results with chosen numbers, laid out as a sweep lays them out."""
 
+import json
+
 import numpy as np
 import xarray as xr
 from scipy import optimize, stats
@@ -48,3 +50,16 @@ def hall_and_student(values, confidence=0.95):
     ends = [optimize.brentq(excess, mean - far, mean + far, (each,)) for each in (t, -t)]
     ends += stats.ttest_1samp(values, 0).confidence_interval(confidence)
     return min(ends), max(ends)
+
+
+def of_trials(values, trials, **axes):
+    """Label `values`, over (trial, *axes, seed, episode), with a coordinate for each column."""
+    result = made_up(values, trial=range(len(values)), **axes)
+    return result.assign_coords({name: ("trial", list(each)) for name, each in trials.items()})
+
+
+def of_environments(values, envs, measure="returns", clock="episode", **axes):
+    """Label `values`, over (env, *axes, seed, clock), as a sweep of the dict `envs` would."""
+    result = made_up(values, measure, clock, env=list(envs), **axes)
+    result.attrs["settings"] = json.dumps(axes | {"max_steps": None})
+    return result.assign_coords(environment=("env", [env.digest for env in envs.values()]))

@@ -2,15 +2,13 @@
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from collections.abc import Sequence
 from typing import Any, NoReturn
+
+import fasttd as td
 
 from ..statistics.vocabulary import MEASURES
 from ..version import __version__
-
-_ENV = """a built-in problem (cliff_walking, windy_gridworld, dyna_maze, slippery_corridor,
-gridworld_4x4, gridworld_5x5, gambler, random_walk, maximisation_bias, garnet, blackjack,
-access_control, river_swim, deep_sea, blocking_maze, shortcut_maze), a Gymnasium id
-such as FrozenLake-v1, or a map file of S start, G goal, C cliff, H hole, # wall and . floor"""
 
 _SWEEP = """\
 Learn with every combination of the settings, once for each seed. Print each setting's mean
@@ -82,22 +80,35 @@ class _Parser(ArgumentParser):
         raise ValueError(f"{message} (see {self.prog} --help)")
 
 
-def parser() -> ArgumentParser:
+def parser(words: Sequence[str]) -> ArgumentParser:
+    """Give a parser with the flags of the command that `words` name: listing them takes imports."""
     about = "Thousands of independent temporal-difference learners at once."
     top = _Parser(prog="python -m fasttd", description=about, epilog="Each command has a --help.")
     top.add_argument("--version", action="version", version=f"fasttd {__version__}")
     commands = top.add_subparsers(dest="command", required=True, prog=top.prog)
     usage = "%(prog)s ENV (--episodes N | --steps N) [settings] [options]"
     about = "learn over a grid of settings and seeds"
-    _add_sweep(commands.add_parser("sweep", help=about, description=_SWEEP, usage=usage))
+    sweep = commands.add_parser("sweep", help=about, description=_SWEEP, usage=usage)
     about = "find the exact optimal values and policy"
     usage = "%(prog)s ENV [options]"
-    _add_solve(commands.add_parser("solve", help=about, description=_SOLVE, usage=usage))
+    solve = commands.add_parser("solve", help=about, description=_SOLVE, usage=usage)
+    if "sweep" in words[:1]:
+        _add_sweep(sweep)
+    if "solve" in words[:1]:
+        _add_solve(solve)
     return top
 
 
+def _add_env(command: ArgumentParser) -> None:
+    about = (
+        f"a built-in problem ({', '.join(td.envs.__all__)}), a Gymnasium id such as FrozenLake-v1, "
+        "or a map file of S start, G goal, C cliff, H hole, # wall and . floor"
+    )
+    command.add_argument("env", metavar="ENV", help=about)
+
+
 def _add_sweep(command: ArgumentParser) -> None:
-    command.add_argument("env", metavar="ENV", help=_ENV)
+    _add_env(command)
     many: dict[str, Any] = {"nargs": "+", "action": "extend"}
     count: dict[str, Any] = {"type": whole, "metavar": "N"}
 
@@ -151,8 +162,8 @@ def _add_sweep(command: ArgumentParser) -> None:
 
 
 def _add_solve(command: ArgumentParser) -> None:
+    _add_env(command)
     add = command.add_argument
-    add("env", metavar="ENV", help=_ENV)
     add("--gamma", type=number, metavar="X", help=SETTINGS["gamma"][1])
     add("--epsilon", type=number, metavar="X", help="find the best policy that explores this much")
     add("--horizon", type=whole, metavar="N", help="stop after this many steps (default: never)")

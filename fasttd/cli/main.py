@@ -10,7 +10,8 @@ from .arguments import parser
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
-        arguments = parser().parse_args(argv)
+        words = sys.argv[1:] if argv is None else argv
+        arguments = parser(words).parse_args(words)
         # A command's libraries take a second to import, which --help should not wait for.
         import_module(f".{arguments.command}", __package__).run(arguments)
         sys.stdout.flush()

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from ..mdp.mdp import MDP
 from ..statistics.blocks import Floats
 from ..statistics.runs import Labels
-from . import labels
+from . import labels, style
 from .panels import vacate_bottom
 
 _MAX_VECTOR_MARKS = 5000  # More would make a PDF slow to open, so they are drawn as an image.
+_FEW_STATES = 30
 
 
 def draw(ax: Axes, env: MDP, values: Floats, best: NDArray[np.bool_] | None) -> None:
@@ -40,9 +41,21 @@ def draw(ax: Axes, env: MDP, values: Floats, best: NDArray[np.bool_] | None) -> 
         up = _places(lowest.yaxis, pd.Index(env.coords["action"]))
         state, action = np.nonzero(best[env.reachable])
         lowest.plot(across[state], up[action], color="crimson", gid="actions", **look)
-        lowest.set_ylabel("Best action")
+        lowest.set_ylabel("Action")
         lowest.grid(alpha=0.25)
     lowest.set_xlabel("State")
+
+
+def draw_times(ax: Axes, env: MDP, values: Floats, times: Labels) -> None:
+    """Draw a line through the values at each time."""
+    across = _places(ax.xaxis, pd.Index(env.coords["state"][env.reachable]))
+    order = across.argsort()
+    marks: dict[str, Any] = {"marker": "o", "markersize": 3} if len(across) <= _FEW_STATES else {}
+    for time, row, look in zip(times, values, style.line_styles("time", times), strict=True):
+        label = f"{times.name} {time:,}"
+        ax.plot(across[order], row[env.reachable][order], lw=1.2, label=label, **look | marks)
+    ax.set(xlabel="State", ylabel="Value")
+    ax.grid(alpha=0.25)
 
 
 def _places(axis: Axis, names: Labels) -> NDArray[Any]:

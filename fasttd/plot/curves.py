@@ -3,17 +3,18 @@
 import math
 
 import numpy as np
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from .. import checks
-from ..mdp.mdp import MDP
 from ..statistics import bands
 from ..statistics.interval import checked_confidence
+from ..statistics.origin import Environments
 from ..statistics.runs import Result, Runs
 from . import labels, lines
 from .panels import AxesLike, Panels
-from .references import References
+from .references import References, draw_level, error_of
 
 _MAX_POINTS = 1000  # More than a panel has pixels for.
 _MAX_MARKS = 30
@@ -21,7 +22,7 @@ _MAX_MARKS = 30
 
 def learning_curves(
     result: Result,
-    env: MDP | None = None,
+    env: Environments | None = None,
     *,
     measure: str | None = None,
     episodes: slice | None = None,
@@ -29,7 +30,9 @@ def learning_curves(
     hue: str | None = None,
     band: str | None = "confidence",
     confidence: float = 0.95,
+    pool: str | None = None,
     smooth: int | None = None,
+    fixed_point: xr.Dataset | None = None,
     ylim: tuple[float, float] | None = None,
     ax: AxesLike | None = None,
 ) -> AxesLike:
@@ -39,13 +42,15 @@ def learning_curves(
     over the episodes that they end in them, and likewise for `lengths`.
 
     Args:
-        result, measure, episodes, steps, confidence: As in `summarize`.
-        env: The environment of the sweep, to draw exact returns as lines of reference.
-        hue: The axis whose values share a panel; by default `algorithm`, or else the first.
+        result, measure, episodes, steps, confidence, pool: As in `summarize`.
+        env: What the sweep was given as its environment, to draw exact lines of reference.
+        hue: The axis, or column of trials, whose values share a panel; by default `algorithm`, or
+            else the first axis other than `env`.
         band: "confidence" for the interval of the mean, "spread" for the range that holds the
             middle `confidence` of the runs, or None.
         smooth: Average each run over this many episodes or steps for each point, as `window`
             does. Points grow as needed to keep a curve to 1,000; the label gives their size.
+        fixed_point: A result of `fixed_point`, to draw its error as a line.
         ylim: The range of a linear scale. By default everything is shown, on a logarithmic scale
             if a few values dwarf the rest.
         ax: Axes to draw on, one for each panel.
@@ -57,40 +62,46 @@ def learning_curves(
     >>> td.plot.learning_curves(result, env, smooth=10).get_xlabel()
     'Episode (means of 10)'
     """
-    runs = Runs.of(result, measure, episodes, steps)
+    runs = Runs.of(result, measure, episodes, steps, pool)
     if runs.clock not in runs.data.coords:
         raise ValueError(f"{runs.measure} is not a curve: it has no episodes or steps")
     confidence = checked_confidence(confidence)
     spread = band is not None and checks.choice("band", band, ("confidence", "spread")) == "spread"
     width = _width(runs, smooth)
-    drawn, facets = lines.split(runs.axes, runs.fixed, hue)
-    references = None if env is None else References(env, runs)
+    drawn, facets = lines.split(runs, hue)
+    references = None if env is None else References(env, runs, drawn[0].place)
+    floor = None if fixed_point is None else error_of(fixed_point, runs)
 
     panels = Panels(facets, ax)
-    values = []
+    heights = []
     for panel, place in panels:
-        here = runs.at(place)
+        here, values = runs.at(place), [np.empty(0)]
         for row, line in enumerate(drawn):
-            curve = bands.band(here.at(line.place), width, confidence, spread)
+            if not (setting := here.at(line.place)).were_run():
+                continue
+            curve = bands.band(setting, width, confidence, spread)
             _draw(panel, curve, line, row, with_band=band is not None)
             values += [curve.mean, curve.low, curve.high] if spread else [curve.mean]
         if references is not None:
             values.append(references.draw(panel, here))
+        if floor is not None:
+            values.append(draw_level(panel, "TD fixed point", floor))
+        heights.append(np.concatenate(values))
         panel.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 2.5, 5, 10]))
         panel.margins(x=0.01)
         if runs.counts_episodes:  # Its first point may lie well into the range.
             panel.set_xlim(runs.span[0] - 1, runs.span[1])
 
-    remark = _band_name(runs.seeds, band, confidence)
-    lines.finish(panels, runs, [remark], _clock_name(runs, width), values, ylim)
+    remark = _band_name(runs, band, confidence)
+    lines.finish(panels, runs, [remark], _clock_name(runs, width), heights, ylim)
     return panels.returned()
 
 
-def _band_name(seeds: int, band: str | None, confidence: float) -> str:
+def _band_name(runs: Runs, band: str | None, confidence: float) -> str:
     if band == "spread":
-        among = f" of {bands.SPREAD_RUNS:,}" if seeds > bands.SPREAD_RUNS else ""
-        return labels.sample(seeds, f"middle {labels.percent(confidence)}{among}")
-    return labels.sample(seeds, f"{labels.percent(confidence)} CI" if band else "")
+        among = f" of {bands.SPREAD_RUNS:,}" if runs.units > bands.SPREAD_RUNS else ""
+        return labels.sample(runs, f"middle {labels.percent(confidence)}{among}")
+    return labels.sample(runs, f"{labels.percent(confidence)} CI" if band else "")
 
 
 def _clock_name(runs: Runs, width: int) -> str:

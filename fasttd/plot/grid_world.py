@@ -1,5 +1,6 @@
 """A grid world's map, with each cell's value, its best actions and the greedy path."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -80,4 +81,5 @@ def _draw_path(ax: Axes, grid: Grid, path: GreedyPath, width: float) -> None:
         ax.plot(column[-1], row[-1], "X", c="crimson", mec="white", ms=5 * width)
     steps = f"{len(path.actions):,} step{'s' * (len(path.actions) != 1)}"
     ending = "ends" if path.ends else "loops"
-    ax.set_xlabel(f"The greedy path {ending} after {steps}", size=labels.SMALL, wrap=True)
+    room = max(20, labels.letters_in(labels.inches_across(ax)))
+    ax.set_xlabel(textwrap.fill(f"The greedy path {ending} after {steps}", room), size=labels.SMALL)

@@ -4,13 +4,15 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ..statistics.runs import Labels
+from ..statistics.origin import CLOCKS, ENV
+from ..statistics.runs import Labels, Result, Runs, columns_along, labels_of
 from ..statistics.vocabulary import ALGORITHMS, SETTINGS
 
 SMALL = "small"  # Sizes are relative, so that a style's `font.size` scales them all.
@@ -63,7 +65,21 @@ def axis_name(name: str) -> str:
     return SETTINGS[name].symbol if name in SETTINGS else literal(name)
 
 
+def along(data: Result, dim: str) -> Labels:
+    """Give the labels of an axis. That of a trial is a dict of the columns that set it apart."""
+    columns = [
+        name for name in columns_along(data, [dim]) if labels_of(data, name).nunique(False) > 1
+    ]
+    if not columns:
+        return labels_of(data, dim)
+    rows = pd.DataFrame({name: labels_of(data, name) for name in columns}).to_dict("records")
+    given = [{name: value for name, value in row.items() if not pd.isna(value)} for row in rows]
+    return pd.Index(given, name=dim)
+
+
 def value_name(name: str, value: object) -> str:
+    if isinstance(value, dict):
+        return setting(value)
     if name == "algorithm" and str(value) in ALGORITHMS:
         return ALGORITHMS[str(value)].label
     return f"{value:g}" if isinstance(value, float) else literal(value)
@@ -71,10 +87,18 @@ def value_name(name: str, value: object) -> str:
 
 def setting(values: Mapping[str, object]) -> str:
     """Describe settings as in "SARSA, α = 0.5"."""
-    return ", ".join(
-        ("" if name == "algorithm" else f"{axis_name(name)} = ") + value_name(name, value)
-        for name, value in values.items()
-    )
+
+    def described(name: str, value: object) -> str:
+        text = value_name(name, value)
+        if (
+            name == "algorithm"
+            or isinstance(value, dict)
+            or (name == ENV and isinstance(value, str))
+        ):
+            return text
+        return f"{name} {value:,}" if name in CLOCKS else f"{axis_name(name)} = {text}"
+
+    return ", ".join(described(name, value) for name, value in values.items())
 
 
 def number(value: float) -> str:
@@ -83,9 +107,13 @@ def number(value: float) -> str:
     return text.replace("-", "−").replace("inf", "∞").replace("nan", "×")
 
 
-def sample(seeds: int, band: str = "") -> str:
+def sample(runs: Runs, band: str = "") -> str:
     """Describe the runs behind a mean, as in "100 runs, 95% CI"."""
-    return "one run" if seeds == 1 else f"{seeds:,} runs" + (f", {band}" if band else "")
+    text = "one run" if runs.seeds == 1 else f"{runs.seeds:,} runs"
+    if runs.pool is not None:
+        units = "environments" if runs.pool == ENV else f"values of {axis_name(runs.pool)}"
+        text = f"{runs.units:,} {units}" + (f" × {text}" if runs.seeds > 1 else "")
+    return f"{text}, {band}" if band and runs.units > 1 else text
 
 
 def percent(share: float) -> str:

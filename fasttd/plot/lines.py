@@ -7,36 +7,54 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..statistics.blocks import Floats
-from ..statistics.runs import Labels, Runs, axis_named
+from ..statistics.origin import ENV
+from ..statistics.runs import Labels, Runs, axis_named, labels_of
 from . import labels, style
 from .legend import add_legend, note
 from .panels import Panels, check_count
 
 
 class Line(NamedTuple):
-    place: dict[str, int]
+    place: dict[str, Any]
+    """Its position along the axis that it comes from, or the positions of its trials."""
     label: str
     look: dict[str, Any]
     band_look: dict[str, Any]
 
 
 def split(
-    axes: Mapping[str, Labels], fixed: Mapping[str, Any], hue: str | None
+    runs: Runs, hue: str | None, x: str | None = None
 ) -> tuple[list[Line], dict[str, Labels]]:
-    """Give a line for each value of `hue`, and the axes that are left for panels."""
-    facets = dict(axes)
-    sizes = {name: len(values) for name, values in axes.items()}
-    hue = _usual_hue(sizes) if hue is None else hue
-    if hue is None or hue in fixed:
-        colour = style.algorithm_colour(fixed.get("algorithm"))
+    """Give a line for each value of `hue`, and the axes that are left for panels.
+
+    `x` is a setting that the lines run along. Unless it is a column of trials, each trial has a
+    line or a panel of its own.
+    """
+    columns = runs.columns
+    along = columns.get(x or "", x)
+    facets = {name: labels.along(runs.data, name) for name in runs.axes if name != along}
+    choices = facets | {name: labels_of(runs.data, name) for name in columns if name != x}
+    if hue is None:
+        usual = [name for name in choices if name in facets or name == "algorithm"]
+        hue = _usual_hue({name: len(choices[name]) for name in usual})
+    if hue is None or hue in runs.fixed:
+        colour = style.algorithm_colour(runs.fixed.get("algorithm"))
         return [_line({}, "", {"color": colour}, 1)], facets
-    values = facets.pop(axis_named("hue", hue, axes))
-    check_count("lines", {hue: len(values)})
+    values = choices[axis_named("hue", hue, choices)]
+    axis = columns.get(hue, hue)
+    places: list[Any]
+    if axis == along:
+        codes, values = values.factorize(use_na_sentinel=False)[0], values.unique()
+        places = [np.flatnonzero(codes == code) for code in range(len(values))]
+        named = hue, values
+    else:
+        places, named = list(range(len(values))), (axis, facets.pop(axis))
+    check_count("lines", {named[0]: len(values)})
     # Matplotlib leaves out of a legend any label that starts with an underscore.
-    names = [labels.setting({hue: value}) for value in values]
+    names = [labels.setting({named[0]: value}) for value in named[1]]
     names = [f" {name}" if name.startswith("_") else name for name in names]
-    looks = style.line_styles(hue, values)
-    return [_line({hue: i}, names[i], looks[i], len(values)) for i in range(len(values))], facets
+    parts = zip(places, names, style.line_styles(hue, values), strict=True)
+    return [_line({axis: place}, name, look, len(values)) for place, name, look in parts], facets
 
 
 def check_size(sizes: Mapping[str, int]) -> None:
@@ -70,15 +88,18 @@ def finish(
     values: list[Floats],
     ylim: tuple[float, float] | None,
 ) -> None:
-    """Scale the panels to `ylim`, or else to suit the `values` drawn, and label them."""
+    """Scale the panels to `ylim`, or else to suit the `values` drawn in each, and label them."""
     for ax in panels.axes:
         ax.grid(alpha=0.25)
         if ylim is not None:
             ax.set_ylim(ylim)
     y = labels.literal(runs.kind.label)
-    if ylim is None:
+    if ylim is None and panels.one_scale:
         y += style.scale_to(panels.axes, np.concatenate(values))
     panels.label(runs.fixed, remarks, x, y)
+    if ylim is None and not panels.one_scale:
+        for ax, own in zip(panels.axes, values, strict=True):
+            ax.set_ylabel((ax.get_ylabel() + style.scale_to([ax], own)).strip())
     add_legend(panels.axes, panels.own_figure)
 
 
@@ -88,5 +109,6 @@ def _line(place: dict[str, int], label: str, look: dict[str, Any], count: int) -
 
 
 def _usual_hue(sizes: Mapping[str, int]) -> str | None:
-    """Prefer an axis with several values, and among those the algorithm."""
-    return min(sizes, key=lambda name: (sizes[name] == 1, name != "algorithm"), default=None)
+    """Prefer an axis with several values, and among those the algorithm. Problems get panels."""
+    axes = [name for name in sizes if name != ENV]
+    return min(axes, key=lambda name: (sizes[name] == 1, name != "algorithm"), default=None)

@@ -13,6 +13,7 @@ from matplotlib.gridspec import GridSpec, SubplotSpec
 from matplotlib.image import AxesImage
 from numpy.typing import NDArray
 
+from ..statistics.origin import CLOCKS, ENV
 from ..statistics.runs import Labels
 from ..statistics.vocabulary import IN_TITLES
 from . import labels, style
@@ -21,13 +22,16 @@ AxesLike = Axes | NDArray[Any]
 
 _MAX_COUNT = 60
 _MAX_COLUMNS = 5
+_MAX_STACKED = 4
+_LEAST_PANEL = np.array([15, 12])  # Its width and height with their labels, in font sizes.
 _MAP_WORDS_INCHES = 0.6  # The title and the caption of a map.
 
 
 class Panels:
     """New axes, or the user's. On the user's figure, nothing outside those axes is touched.
 
-    A new figure has Matplotlib's usual size, and grows if it has more than two panels across.
+    A new figure has Matplotlib's usual size, and grows if its panels would be too small. A few
+    panels that are too wide to share a row, as in a paper's column, lie one above the other.
     `map_shape` is the rows and columns of a grid world, whose panels keep those proportions.
     """
 
@@ -36,13 +40,15 @@ class Panels:
         facets: Mapping[str, Labels],
         ax: AxesLike | None,
         map_shape: tuple[int, int] | None = None,
+        share: bool = True,
     ) -> None:
         self.facets = facets
         self.shape = tuple(len(values) for values in facets.values())
         count = math.prod(self.shape)
         self.own_figure = ax is None
+        self.one_scale = ENV not in facets  # Each problem has rewards of its own size.
         check_count("panels", dict(zip(facets, self.shape, strict=True)))
-        self.axes: list[Axes] = self._new(map_shape) if ax is None else list(np.ravel(ax))  # type: ignore[arg-type]
+        self.axes: list[Axes] = self._new(map_shape, share) if ax is None else list(np.ravel(ax))  # type: ignore[arg-type]
         if not all(isinstance(each, Axes) for each in self.axes):
             raise TypeError(f"ax must be Matplotlib axes, not {ax!r:.80}")
         if len(self.axes) != count:
@@ -64,7 +70,9 @@ class Panels:
         figure = self.axes[0].figure
         single = {name: values[0] for name, values in self.facets.items() if len(values) == 1}
         known = {**fixed, **single}
-        common = {name: known[name] for name in (*IN_TITLES, *single) if name in known}
+        timed = CLOCKS if not x else ()  # A picture of one moment says which.
+        common = {name: known[name] for name in (ENV, *IN_TITLES, *timed, *single) if name in known}
+        one_row = len({ax.bbox.y0 for ax in self.axes}) == 1
         look: dict[str, Any] = {"size": labels.SMALL, "wrap": True}
         for ax, place in self:
             own = {name: self.facets[name][i] for name, i in place.items() if name not in single}
@@ -73,18 +81,21 @@ class Panels:
             # Panels that share their scales label them only along the figure's edge.
             if not shared or ax.xaxis.get_tick_params()["labelbottom"]:
                 ax.set_xlabel(x)
-            if not shared:
+            if not shared or (one_row and ax is self.axes[0]):
                 ax.set_ylabel(y)
         if shared:
             width = figure.bbox.width / figure.dpi
             figure.suptitle(_title([labels.setting(common), *remarks], width), **look)
-            if y:
+            if y and not one_row:
                 figure.supylabel(y.replace("\n", " "), size="medium")
 
     def colour_bar(self, image: AxesImage, label: str) -> None:
         # `tight_layout` copes with the bar of one axes, but not with that of a list of one.
         beside = self.axes[0] if len(self.axes) == 1 else self.axes
-        bar = self.axes[0].figure.colorbar(image, ax=beside, label=label, pad=0.02)
+        rows = len({ax.bbox.y0 for ax in self.axes})
+        bar = self.axes[0].figure.colorbar(
+            image, ax=beside, label=label, pad=0.02, aspect=20 * rows
+        )
         bar.ax.tick_params(labelsize=labels.SMALL)
         if isinstance(image.norm, SymLogNorm):
             style.plain_log_ticks(bar.ax.yaxis, image.norm.linthresh, *bar.ax.get_ylim())
@@ -93,12 +104,17 @@ class Panels:
         """One axes, or an array of them with a dimension for each facet."""
         return self.axes[0] if len(self.axes) == 1 else np.array(self.axes).reshape(self.shape)
 
-    def _new(self, map_shape: tuple[int, int] | None) -> list[Axes]:
+    def _new(self, map_shape: tuple[int, int] | None, share: bool) -> list[Axes]:
         count = math.prod(self.shape)
-        rows, columns = self._arrangement()
         usual_width, usual_height = plt.rcParams["figure.figsize"]
-        width = usual_width * max(1, columns / 2)
-        height = usual_height * max(1 if count == 1 else 0.75, rows / 2)
+        least_width, least_height = _LEAST_PANEL * plt.rcParams["font.size"] / 72
+        is_wide_map = map_shape is not None and map_shape[1] >= 2 * map_shape[0]
+        stacked = count <= _MAX_STACKED and (usual_width < 2 * least_width or is_wide_map)
+        rows, columns = (count, 1) if stacked else self._arrangement()
+        width, height = usual_width, usual_height
+        if count > 1:
+            width = max(width, columns * max(usual_width / 2, least_width))
+            height = max(0.75 * height, rows * max(height / 2, least_height), least_height * 1.6)
         if map_shape is not None:
             map_width = 0.85 * width / columns  # The colour bar takes the rest.
             map_height = min(map_width * map_shape[0] / map_shape[1], 1.2 * height / rows)
@@ -106,8 +122,8 @@ class Panels:
         _, grid = plt.subplots(
             rows,
             columns,
-            sharex=map_shape is None,
-            sharey=map_shape is None,
+            sharex=share,
+            sharey=share and self.one_scale,
             squeeze=False,
             layout="constrained" if map_shape is None else "compressed",
             figsize=(width, height),
@@ -133,7 +149,7 @@ def check_count(things: str, sizes: Mapping[str, int]) -> None:
         values = " by ".join(f"{size:,} values of {name}" for name, size in sizes.items())
         raise ValueError(
             f"{values} make {count:,} {things}, and a picture holds at most {_MAX_COUNT}; "
-            "select fewer"
+            "select fewer" + (f", or average them with pool={ENV!r}" if ENV in sizes else "")
         )
 
 

@@ -1,24 +1,30 @@
 """The score of each setting, against one axis or two."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
 
-from ..statistics.blocks import Floats, Places
+from ..statistics.blocks import Floats
 from ..statistics.interval import checked_confidence, estimate
-from ..statistics.runs import Labels, Result, Runs, axis_named
-from ..statistics.scores import scores
+from ..statistics.origin import ENV, TRIAL
+from ..statistics.runs import Labels, Result, Runs, axis_named, columns_along, labels_of
+from ..statistics.scores import samples
 from ..statistics.selection import leaders
 from . import labels, lines, style
 from .panels import AxesLike, Panels
 
 _MAX_WRITTEN = 400  # The numbers of a heatmap with more boxes would be too small to read.
+_MAX_BOXES_PER_TRIAL = 20
+_FEW_POINTS = 30
 
 
 def sensitivity(
@@ -30,12 +36,14 @@ def sensitivity(
     steps: slice | None = None,
     hue: str | None = None,
     confidence: float = 0.95,
+    pool: str | None = None,
     ylim: tuple[float, float] | None = None,
     ax: AxesLike | None = None,
 ) -> AxesLike:
     """Draw the mean score and its interval against the setting `x`, by default `alpha`.
 
-    The other arguments are those of `learning_curves`.
+    `x` may be a column of trials. Their points are joined if nothing else differs along a line. The
+    other arguments are those of `learning_curves`.
 
     >>> import fasttd as td
     >>> result = td.sweep(td.envs.cliff_walking(), algorithm=["q_learning", "sarsa"],
@@ -43,36 +51,37 @@ def sensitivity(
     >>> td.plot.sensitivity(result).get_ylabel()
     'Return per episode'
     """
-    runs, x = _along(Runs.of(result, measure, episodes, steps), "x", x, "alpha")
+    runs, x = _along(Runs.of(result, measure, episodes, steps, pool), "x", x, "alpha")
     confidence = checked_confidence(confidence)
-    axes = runs.axes
-    values, order = _ordered(axes.pop(x))
-    drawn, facets = lines.split(axes, runs.fixed, hue)
+    drawn, facets = lines.split(runs, hue, x)
     panels = Panels(facets, ax)
-    estimates = _estimates(runs, confidence).isel({x: order})
-    joined = values.dtype.kind in "iuf" and len(values) > 1
+    estimates = _estimates(runs, confidence)
+    values = _ordered(labels_of(runs.data, x).dropna().unique())
+    numeric = values.dtype.kind in "iuf" and len(values) > 1
     for panel, place in panels:
         for row, line in enumerate(drawn):
-            mean, low, high = estimates.isel(place | line.place).to_numpy()
-            look: dict[str, Any] = line.look | {"marker": "o", "ms": 3, "label": line.label}
-            if joined:
-                at = values.to_numpy()
-                panel.plot(at, mean, lw=1.2, **look)
-                panel.fill_between(at, low, high, **line.band_look)
-            else:
-                # Labels have no order to join them in, and bars in one place would hide each other.
-                at = np.arange(len(values)) + 0.4 * ((row + 0.5) / len(drawn) - 0.5)
-                look["linestyle"] = "none"
-                panel.plot(at, mean, **look)
-                panel.vlines(at, low, high, color=look["color"])
-            lines.mark_lost(panel, at, mean, line, row)
-        if joined:
+            points = estimates.isel(place | line.place).to_dataframe().reset_index()
+            points = points[points["_were_run"] & points[x].notna()]
+            if numeric:
+                points = points.sort_values(x, kind="stable")
+                at = points[x].to_numpy()
+            else:  # Bars in one place would hide each other.
+                at = values.get_indexer(pd.Index(points[x])) + 0.4 * (
+                    (row + 0.5) / len(drawn) - 0.5
+                )
+            others = [name for name, axis in runs.columns.items() if name != x and axis in points]
+            joined = numeric and all(points[name].nunique(False) <= 1 for name in others)
+            if len(points):
+                _draw_points(panel, at, points, line, joined)
+                lines.mark_lost(panel, at, points["_mean"].to_numpy(), line, row)
+        if numeric:
             _scale_numbers(panel, values.to_numpy())
         else:
             labels.name_places(panel.xaxis, values)
             panel.set_xlim(-0.5, len(values) - 0.5)
-    remarks = [*_period(runs), labels.sample(runs.seeds, f"{labels.percent(confidence)} CI")]
-    lines.finish(panels, runs, remarks, labels.axis_name(x), [np.ravel(estimates[0])], ylim)
+    remarks = [*_period(runs), labels.sample(runs, f"{labels.percent(confidence)} CI")]
+    heights = [np.ravel(estimates["_mean"].isel(place)) for _, place in panels]
+    lines.finish(panels, runs, remarks, labels.axis_name(x), heights, ylim)
     return panels.returned()
 
 
@@ -85,6 +94,7 @@ def heatmap(
     episodes: slice | None = None,
     steps: slice | None = None,
     maximize: bool | None = None,
+    pool: str | None = None,
     ax: AxesLike | None = None,
 ) -> AxesLike:
     """Colour a box for each `x` and `y` (by default `alpha` and `epsilon`) with its mean score.
@@ -98,27 +108,35 @@ def heatmap(
     >>> td.plot.heatmap(result).get_ylabel()
     'ε'
     """
-    runs, x = _along(Runs.of(result, measure, episodes, steps), "x", x, "alpha", [y or "epsilon"])
+    runs = Runs.of(result, measure, episodes, steps, pool)
+    runs, x = _along(runs, "x", x, "alpha", [y or "epsilon"])
     runs, y = _along(runs, "y", y, "epsilon", [x])
     if x == y:
         raise ValueError(f"x and y must be different axes, not both {x!r}")
     sign, ranked = runs.sign(maximize), runs.can_rank([x, y])
-    facets = runs.axes
-    (columns, across), (rows, up) = _ordered(facets.pop(x)), _ordered(facets.pop(y))
-    panels = Panels(facets, ax)
-    means = _estimates(runs, 0.95)[0].isel({x: across, y: up}).transpose(..., y, x)
+    grid = _as_grid(_estimates(runs, 0.95), runs, x, y).transpose(..., y, x)
+    columns, rows = _ordered(labels_of(grid, x)), _ordered(labels_of(grid, y))
+    grid = grid.reindex({x: columns, y: rows})
+    means, were_run = grid["_mean"], grid["_were_run"]
+    panels = Panels({str(dim): labels.along(grid, str(dim)) for dim in means.dims[:-2]}, ax)
     norm = style.colour_scale(means.to_numpy())
     colours = colormaps["viridis" if sign > 0 else "viridis_r"].with_extremes(bad="0.85")
-    remarks = [*_period(runs), labels.sample(runs.seeds)]
+    remarks = [*_period(runs), labels.sample(runs)]
     for panel, place in panels:
         boxes = means.isel(place).to_numpy()
+        shown = were_run.isel(place).to_numpy()
         image = panel.imshow(boxes, colours, norm, aspect="auto", origin="lower")
+        if not shown.all():
+            blank = np.where(shown, np.nan, 1)
+            panel.imshow(blank, "gray", vmin=0, vmax=1, aspect="auto", origin="lower")
         labels.name_places(panel.xaxis, columns)
         labels.name_places(panel.yaxis, rows)
         if boxes.size <= _MAX_WRITTEN:
-            _write_boxes(panel, boxes, colours(norm(np.ma.masked_invalid(boxes))))
-        remarks.append(_outline_best(panel, sign * boxes) if ranked else "not ranked across γ")
-    if not np.isfinite(means).all():
+            _write_boxes(panel, boxes, shown, colours(norm(np.ma.masked_invalid(boxes))))
+        remarks.append(
+            _outline_best(panel, sign * boxes, shown) if ranked else "not ranked across γ"
+        )
+    if (were_run & ~np.isfinite(means)).any():
         remarks.append("grey: no finite mean")
     panels.colour_bar(image, labels.literal(runs.kind.label))
     panels.label(runs.fixed, [*dict.fromkeys(remarks)], labels.axis_name(x), labels.axis_name(y))
@@ -134,23 +152,67 @@ def _along(
 ) -> tuple[Runs, str]:
     """Give the axis to plot along: `name`, or else `usual` if it is swept, or else another."""
     if name is None:
-        candidates = (usual, *(axis for axis in runs.axes if axis != "algorithm"), "algorithm")
-        free = [axis for axis in candidates if axis in runs.axes and axis not in taken]
-        name = next(iter(free), usual)
+        last = [ENV, "algorithm", TRIAL]
+        free = [each for each in runs.axes | runs.columns if each not in taken]
+        name = min(free, key=lambda n: (n != usual, n in last and 1 + last.index(n)), default=usual)
     runs = runs.with_axes(name)
-    return runs, axis_named(argument, name, runs.axes)
+    return runs, axis_named(argument, name, runs.axes | runs.columns)
 
 
-def _ordered(values: Labels) -> tuple[Labels, Places]:
-    """Sort numbers and leave labels as they are. Give the order too."""
-    order = values.argsort() if values.dtype.kind in "iuf" else np.arange(len(values))
-    return values[order], order
+def _ordered(values: Labels) -> Labels:
+    """Sort numbers, and leave other labels as they are."""
+    return values.sort_values() if values.dtype.kind in "iuf" else values
 
 
-def _estimates(runs: Runs, confidence: float) -> xr.DataArray:
-    """Give the mean, the low end and the high end of each setting's interval."""
-    parts = np.array(estimate(scores(runs).reshape(-1, runs.seeds), confidence, runs.kind.share))
-    return xr.DataArray(parts[:3].reshape(3, *runs.curves.shape[:-2]), dims=("_part", *runs.axes))
+def _estimates(runs: Runs, confidence: float) -> xr.Dataset:
+    """Give each setting's mean and interval, under names that no setting has."""
+    mean, low, high, _ = estimate(samples(runs), confidence, runs.kind.share)
+    parts = {"_mean": mean, "_low": low, "_high": high, "_were_run": runs.were_run()}
+    columns = {name: runs.data[name].variable for name in runs.columns}
+    variables = {name: ([*runs.axes], each.reshape(runs.shape)) for name, each in parts.items()}
+    return xr.Dataset(variables, runs.axes | columns)
+
+
+def _as_grid(estimates: xr.Dataset, runs: Runs, x: str, y: str) -> xr.Dataset:
+    """If `x` or `y` is a column of trials, make an axis of each column that varies."""
+    for axis in {runs.columns[name] for name in (x, y) if name in runs.columns}:
+        if axis in (x, y):
+            raise ValueError(f"x and y must be different axes, not {axis} and one of its columns")
+        listed = {name: labels_of(estimates, name) for name in columns_along(estimates, [axis])}
+        trials = pd.DataFrame(listed)
+        counts = trials.nunique(dropna=False)
+        names = [name for name in trials.columns if name in (x, y) or counts[name] > 1]
+        if math.prod(counts.tolist()) > _MAX_BOXES_PER_TRIAL * len(trials):
+            raise ValueError(
+                f"the {len(trials):,} trials lie on no small grid of {', '.join(names)}; "
+                "draw them against one column at a time with sensitivity"
+            )
+        estimates = estimates.isel({axis: ~trials.duplicated().to_numpy()})
+        if len(names) == 1:
+            estimates = estimates.swap_dims({axis: names[0]})
+        else:
+            levels: dict[Any, Any] = {axis: names}
+            estimates = estimates.set_index(levels).unstack(axis, fill_value={"_were_run": False})
+    return estimates
+
+
+def _draw_points(
+    ax: Axes, at: Floats, points: pd.DataFrame, line: lines.Line, joined: bool
+) -> None:
+    mean, low, high = points[["_mean", "_low", "_high"]].to_numpy().T
+    crowded = len(points) > _FEW_POINTS
+    look: dict[str, Any] = line.look | {
+        "marker": "o",
+        "ms": 2 if crowded else 3,
+        "label": line.label,
+    }
+    if joined:
+        ax.plot(at, mean, lw=1.2, **look)
+        ax.fill_between(at, low, high, **line.band_look)
+    else:
+        ax.plot(at, mean, **look)[0].set_linestyle("none")
+    if not joined or len(points) == 1:
+        ax.vlines(at, low, high, color=look["color"], lw=1, alpha=0.3 if crowded else 1)
 
 
 def _scale_numbers(ax: Axes, values: Floats) -> None:
@@ -162,17 +224,17 @@ def _scale_numbers(ax: Axes, values: Floats) -> None:
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
 
 
-def _write_boxes(ax: Axes, means: Floats, backgrounds: Floats) -> None:
+def _write_boxes(ax: Axes, means: Floats, shown: NDArray[np.bool_], backgrounds: Floats) -> None:
     room = (0.75 * max(len(labels.number(mean)) for mean in means.flat), 1.4)
-    for (row, column), mean in np.ndenumerate(means):
+    for row, column in np.argwhere(shown):
         look = {"ha": "center", "va": "center", "c": style.ink_on(backgrounds[row, column])}
-        labels.FittedText(ax, column, row, labels.number(mean), room, **look)
+        labels.FittedText(ax, column, row, labels.number(means[row, column]), room, **look)
 
 
-def _outline_best(ax: Axes, means: Floats) -> str:
+def _outline_best(ax: Axes, means: Floats, shown: NDArray[np.bool_]) -> str:
     """Outline the highest mean and any that tie with it. If all do, give a remark instead."""
     top = leaders(means.ravel()).reshape(means.shape)
-    if top.all() and top.size > 1:
+    if top.sum() == shown.sum() > 1:
         return "all tie"
     for row, column in np.argwhere(top):
         corner = (column - 0.5, row - 0.5)

@@ -4,7 +4,7 @@ import zlib
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
+from matplotlib import colormaps, rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import Normalize, SymLogNorm
@@ -17,6 +17,7 @@ from ..statistics.vocabulary import ALGORITHMS
 # Tol's muted palette, which colour-blind readers can tell apart.
 _OTHERS = ("#332288", "#88CCEE", "#882255", "#999933", "#44AA99", "#AA4499", "#DDCC77")
 _DASHES = ("-", "--", "-.", (0, (6, 1, 1, 1, 1, 1)))
+_ROOMY_LINES = 18  # Axes that are as tall as fewer lines of text get fewer ticks.
 _DWARFS = 8  # Values this many times the usual size would flatten the rest on a linear scale.
 
 
@@ -33,10 +34,11 @@ def line_styles(name: str, values: Labels) -> list[dict[str, Any]]:
     if name == "algorithm":
         colours = [algorithm_colour(value) for value in values]
     elif values.dtype.kind in "iuf":
-        shades = np.linspace(0, 0.9, len(values))[values.argsort().argsort()]
+        distinct, ranks = np.unique(values, return_inverse=True)
+        shades = np.linspace(0, 0.9, len(distinct))[ranks]
         colours = list(map(tuple, colormaps["viridis"](shades)))
     else:
-        colours = [_OTHERS[place % len(_OTHERS)] for place in range(len(values))]
+        colours = [_OTHERS[code % len(_OTHERS)] for code in values.astype(str).factorize()[0]]
     # A colour that comes round again gets the next kind of dash.
     return [
         {"color": colour, "linestyle": _DASHES[colours[:place].count(colour) % len(_DASHES)]}
@@ -71,7 +73,8 @@ def colour_scale(values: Floats) -> Normalize:
 def plain_log_ticks(axis: Axis, threshold: float, low: float, high: float) -> None:
     """Label a logarithmic scale with 10, 20, 50 and so on, or with fewer if it has many decades."""
     ends = np.sign([low, high]) * np.log10(np.maximum(np.abs([low, high]) / threshold, 1))
-    decades = np.ptp(ends)
+    lines = 72 * axis.axes.bbox.height / axis.axes.figure.dpi / rcParams["font.size"]
+    decades = np.ptp(ends) * max(1, _ROOMY_LINES / lines)
     steps = (1, 2, 5) if decades <= 2.4 else (1, 3) if decades <= 3.6 else (1,)
     axis.set_major_locator(SymmetricalLogLocator(base=10, linthresh=threshold, subs=steps))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}".replace("-", "−")))

@@ -1,1 +1,1 @@
-"""Conclusions from a result. The seed is the unit of sampling throughout."""
+"""Conclusions from a result. The unit of sampling is the seed, unless an axis is pooled."""

@@ -1,6 +1,7 @@
 """The mean curve of one setting, with a band around it. A point covers one or more windows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,31 +28,33 @@ class Band(NamedTuple):
 
 
 class _Block(NamedTuple):
-    """Some of the runs, as `(seed, point)` tables."""
+    """Some of the units, as `(unit, point)` tables."""
 
-    seeds: slice
+    units: slice
     values: Floats
     terms: Floats
-    """Their mean over all runs is the curve, and their scatter gives its interval."""
+    """Their mean over all units is the curve, and their scatter gives its interval."""
 
 
 def band(runs: Runs, width: int, confidence: float, spread: bool) -> Band:
     """Average every `width` windows of each run, and then the runs.
 
     The band is the confidence interval of the mean or, with `spread`, holds the middle
-    `confidence` of the first `SPREAD_RUNS` runs.
+    `confidence` of the first `SPREAD_RUNS` units.
     """
     if runs.counts_episodes:
-        starts = _starts_by_episodes(runs, width)
-        blocks = _pooled(runs, starts)
+        starts = _starts_by_episodes(_slowest_unit(runs), width)
     else:
         starts = np.arange(0, len(runs.times), width)
-        blocks = _averaged(runs, starts)
+    if runs.pool is not None:
+        blocks = _pooled(runs, starts)
+    else:
+        blocks = (_per_episode if runs.counts_episodes else _averaged)(runs, starts)
     moments = Moments(len(starts))
-    sample = np.empty((len(starts), min(runs.seeds, SPREAD_RUNS) if spread else 0))
-    for seeds, values, terms in blocks:
+    sample = np.empty((len(starts), min(runs.units, SPREAD_RUNS) if spread else 0))
+    for units, values, terms in blocks:
         moments.add(terms.T)
-        kept = sample[:, seeds]
+        kept = sample[:, units]
         kept[:] = values[: kept.shape[1]].T
     mean, low, high, _ = moments.estimate(confidence, runs.kind.share)
     if spread:
@@ -74,10 +77,34 @@ def _averaged(runs: Runs, starts: Places) -> Iterator[_Block]:
 
 
 def _pooled(runs: Runs, starts: Places) -> Iterator[_Block]:
+    """Give each value of the pooled axis the mean curve that it would have alone."""
+    values = np.zeros((runs.units, len(starts)))
+    lasts = _lasts(runs, starts)
+    for (units, _), part in sums(per_step(runs) if runs.counts_episodes else runs.curves, starts):
+        with np.errstate(invalid="ignore"):
+            values[units] += part.sum(axis=1) / runs.seeds
+    if runs.counts_episodes:
+        earlier = read(runs.data["earlier_episodes"].variable).mean(axis=1)
+        counts = read(runs.data["episodes"].variable[..., lasts]).mean(axis=1)
+        values *= runs.window / np.maximum(np.diff(counts, prepend=earlier[:, None]), 1)
+    else:
+        values /= lasts - starts + 1
+    yield _Block(slice(None), values, values)
+
+
+def _slowest_unit(runs: Runs) -> Runs:
+    """Of a pooled axis, keep the value with the fewest episodes: it needs the widest points."""
+    if runs.pool is None:
+        return runs
+    ended = read(runs.data["episodes"].variable[..., -1] - runs.data["earlier_episodes"].variable)
+    return replace(runs.at({runs.pool: ended.sum(axis=1).argmin()}), pool=None)
+
+
+def _per_episode(runs: Runs, starts: Places) -> Iterator[_Block]:
     """Divide what all runs earn in a point's steps by the episodes that they end in them.
 
     One run ends too few episodes in a point for a ratio of its own to be fair. The terms are the
-    linear approximation of the pooled ratio in each run's two totals (the delta method).
+    linear approximation of the joint ratio in each run's two totals (the delta method).
     """
     amounts, earlier = per_step(runs), read(runs.data["earlier_episodes"].variable)
     counts = runs.data["episodes"].variable[:, _lasts(runs, starts)]

@@ -8,10 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from .interval import checked_confidence, estimate, estimate_share_difference
-from .origin import environments_differ
-from .runs import Result, Runs, as_dataset, axis_named, measure_named
-from .scores import scores
-from .summary import table
+from .origin import ENV, check_same_environments
+from .runs import Result, Runs, as_dataset, axis_named, columns_along, measure_named
+from .scores import by_unit, scores
+from .tables import index_of, table
 
 
 def compare(
@@ -23,14 +23,16 @@ def compare(
     episodes: slice | None = None,
     steps: slice | None = None,
     confidence: float = 0.95,
+    pool: str | None = None,
     **pairs: tuple[object, object],
 ) -> pd.DataFrame:
     """Estimate the first setting's score less the second's, seed by seed.
 
     Name the two as `axis=(first, second)` for each axis on which they differ, or give two
-    results, which are compared over the seeds and the settings that they share. The other
-    arguments are those of `summarize`. Results from different environments are refused, and so
-    are different discounts if the measure's scale is γ's.
+    results, which are compared over the seeds and the settings that they share. Naming a
+    column of trials pairs those that agree in every other column. The other arguments are those
+    of `summarize`. Results from different environments are refused, and so are different
+    discounts if the measure's scale is γ's.
 
     Returns:
         A row for each combination of the other axes: the mean `difference`, its `ci_low`,
@@ -54,37 +56,91 @@ def compare(
     if other is None:
         measure = measure_named(result, measure)
         result, other = _selected(result, pairs)
-    first, second = (Runs.of(each, measure, episodes, steps) for each in (result, other))
+    first, second = (Runs.of(each, measure, episodes, steps, pool) for each in (result, other))
+    if ENV not in pairs:
+        check_same_environments(first.data, second.data)
     _check_comparable(first, second)
 
     with np.errstate(invalid="ignore"):
         differences = _paired(np.subtract, first, scores(first), second, scores(second))
-    seeds = differences.sizes["seed"]
+    sample = by_unit(first, differences.to_numpy())
     estimator = estimate_share_difference if first.kind.share else estimate
-    mean, low, high, std = estimator(differences.to_numpy().reshape(-1, seeds), confidence)
-    columns = {"difference": mean, "ci_low": low, "ci_high": high, "std": std, "pairs": seeds}
+    mean, low, high, std = estimator(sample, confidence)
+    columns: dict[str, Any] = {"difference": mean, "ci_low": low, "ci_high": high, "std": std}
+    columns["pairs"] = sample.shape[1]
     flags = first.flags(), second.flags()
     for name in flags[0] | flags[1]:
         either = _paired(np.logical_or, first, flags[0].get(name), second, flags[1].get(name))
-        columns[name] = either.to_numpy().sum(axis=-1).ravel()
-    axes = {str(dim): differences.get_index(dim) for dim in differences.dims[:-1]}
-    return table(first, columns, axes)
+        columns[name] = either.to_numpy().reshape(len(sample), -1).sum(axis=1)
+
+    # Multiplying keeps the labels that both sides have, and the columns on which they agree.
+    were_run = _were_run(first) * _were_run(second)
+    were_run = were_run.transpose(*differences.dims, missing_dims="ignore")
+    rows = pd.DataFrame(
+        index=index_of({str(dim): were_run.get_index(dim) for dim in were_run.dims})
+    )
+    for name in columns_along(were_run, were_run.dims):
+        rows[name] = were_run[name].broadcast_like(were_run).to_numpy().ravel()
+    if not were_run.any():
+        raise ValueError("no setting was run on both sides of the comparison")
+    return table(first, rows, columns).loc[were_run.to_numpy().ravel()]
+
+
+def _were_run(runs: Runs) -> xr.DataArray:
+    columns = {name: runs.data[name].variable for name in runs.columns}
+    return xr.DataArray(runs.were_run(), runs.axes | columns, list(runs.axes))
 
 
 def _selected(result: xr.Dataset, pairs: Mapping[str, Any]) -> tuple[xr.Dataset, xr.Dataset]:
     axes = {str(dim): None for dim in result.dims if dim not in ("seed", "episode", "step")}
+    columns = columns_along(result, axes)
     sides = [result, result]
     for name, pair in pairs.items():
-        axis_named("the axis to compare", name, axes)
-        if not isinstance(pair, tuple | list | np.ndarray) or np.shape(pair) != (2,):
+        axis_named("the axis to compare", name, axes | columns)
+        if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
             raise TypeError(f"{name} must be a pair, (first, second), not {pair!r}")
         for side, value in enumerate(pair):
             try:
-                sides[side] = sides[side].sel({name: value})
+                sides[side] = _with_value(sides[side], name, value, columns.get(name))
             except (KeyError, TypeError, ValueError):
-                held = result[name].to_numpy().tolist()
-                raise ValueError(f"{name} has no value {value!r}, only {held}") from None
+                held = pd.unique(sides[side][name].to_numpy()).tolist()
+                raise ValueError(f"{name} has no value {value!r}, only {held!s:.300}") from None
+    for axis in {columns[name] for name in pairs if name in columns}:
+        others = [name for name in columns if columns[name] == axis and name not in pairs]
+        sides = _matched(sides, axis, others)
     return sides[0], sides[1]
+
+
+def _with_value(result: xr.Dataset, name: str, value: Any, along: str | None) -> xr.Dataset:
+    """Select one value of an axis, or the trials that have it in their column `name`."""
+    if along is None:
+        if name in (chosen := result.sel({name: value})).dims:
+            raise KeyError(value)
+        return chosen
+    held = result[name].to_numpy()
+    places = np.isclose(held, value, 1e-9, 0) if held.dtype.kind == "f" else held == value
+    if not places.any():
+        raise KeyError(value)
+    return result.isel({along: places})
+
+
+def _matched(sides: list[xr.Dataset], axis: str, columns: list[str]) -> list[xr.Dataset]:
+    """Pair the trials that agree in `columns`, and label each pair as its first trial."""
+    keys = [
+        pd.DataFrame({axis: 0} | {name: side[name] for name in columns}, range(side.sizes[axis]))
+        .drop_duplicates()
+        .reset_index(names="_place")
+        for side in sides
+    ]
+    places = keys[0].merge(keys[1], on=[axis, *columns])
+    if places.empty:
+        raise ValueError(
+            f"no two of those trials agree in {', '.join(columns)}; name the two to compare, "
+            f"as {axis}=(first, second), such as the winners that `best` gives"
+        )
+    first = sides[0].isel({axis: places["_place_x"].to_numpy()})
+    second = sides[1].isel({axis: places["_place_y"].to_numpy()})
+    return [first, second.assign_coords({axis: first[axis].to_numpy()})]
 
 
 def _check_comparable(first: Runs, second: Runs) -> None:
@@ -92,11 +148,6 @@ def _check_comparable(first: Runs, second: Runs) -> None:
         begin, end = runs.span
         return f"{runs.measure} of {len(runs.times) * runs.window} {runs.clock}s, {begin} to {end}"
 
-    if environments_differ(first.data, second.data):
-        raise ValueError(
-            "the two results come from different environments, so their difference would not be "
-            "that of their settings; to compare them all the same, call .drop_attrs() on one"
-        )
     if scored(first) != scored(second):
         raise ValueError(
             f"one result would be scored on {scored(first)}, and the other on {scored(second)}; "
@@ -123,4 +174,4 @@ def _paired(
 
     sides = labelled(first, first_values), labelled(second, second_values)
     joined: xr.DataArray = xr.apply_ufunc(join, *sides, join="inner")
-    return joined.transpose(..., "seed")
+    return joined.transpose(..., *filter(None, [first.pool]), "seed")

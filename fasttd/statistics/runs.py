@@ -1,6 +1,7 @@
 """One measure of every run in a result: the input of all the statistics and plots."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from .. import checks
 from .blocks import read
-from .origin import is_episodic
+from .origin import ENV, is_episodic
 from .vocabulary import MEASURES, Measure
 
 Result: TypeAlias = xr.Dataset | xr.DataArray
@@ -28,12 +29,17 @@ _NEGLIGIBLE_SHARE = 0.01
 
 @dataclass(frozen=True)
 class Runs:
-    """`data[measure]` lies over `(*axes, seed, clock)`, whatever was selected or transposed."""
+    """`data[measure]` lies over `(*axes, seed, clock)`, whatever was selected or transposed.
+
+    A *setting* is one combination of the axes. The *units* of its sample are its seeds or, if an
+    axis is pooled, the values of that axis, which then lies just before `seed`.
+    """
 
     data: xr.Dataset
     measure: str
     clock: str  # "episode" or "step"
     window: int
+    pool: str | None = None
 
     @classmethod
     def of(
@@ -42,6 +48,7 @@ class Runs:
         measure: str | None = None,
         episodes: slice | None = None,
         steps: slice | None = None,
+        pool: str | None = None,
     ) -> Self:
         """Check the arguments that the public functions share. Nothing is loaded or copied."""
         result = as_dataset(result)
@@ -57,6 +64,9 @@ class Runs:
                 raise ValueError(f"{name}s={span} was given, but {measure} has no {name}s{advice}")
 
         whole = cls(result, measure, clock, int(result.coords.get("window", 1)))._arranged()
+        if pool is not None:
+            pool = axis_named("pool", pool, whole.axes)
+            whole = replace(whole, data=whole.data.transpose(..., pool, "seed", clock), pool=pool)
         span = steps if episodes is None else episodes
         runs = whole if span is None else whole._within(span)
         return runs._with_earlier_episodes(whole) if runs.counts_episodes else runs
@@ -78,14 +88,23 @@ class Runs:
 
     @property
     def axes(self) -> dict[str, Labels]:
-        """The values of each swept setting."""
-        dims = self.curves.dims[:-2]
-        return {str(dim): pd.Index(self.data[dim].to_numpy(), name=dim) for dim in dims}
+        """The labels along each axis that is not pooled."""
+        return {dim: each for dim, each in self.coords.items() if dim not in (self.pool, "seed")}
 
     @property
     def coords(self) -> dict[str, Labels]:
         """The labels of an array of runs."""
-        return self.axes | {"seed": self.data.get_index("seed")}
+        return {str(dim): labels_of(self.data, str(dim)) for dim in self.curves.dims[:-1]}
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each of `axes`."""
+        return self.curves.shape[: -2 if self.pool is None else -3]
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The columns of a list of trials, each with the axis that it lies along."""
+        return columns_along(self.data, self.curves.dims[: len(self.shape)])
 
     @property
     def fixed(self) -> dict[str, Any]:
@@ -95,6 +114,14 @@ class Runs:
     @property
     def seeds(self) -> int:
         return self.data.sizes["seed"]
+
+    @property
+    def units(self) -> int:
+        return self.data.sizes[self.pool or "seed"]
+
+    @property
+    def runs_per_setting(self) -> int:
+        return math.prod(self.curves.shape[len(self.shape) : -1])
 
     @property
     def times(self) -> NDArray[np.int64]:
@@ -131,21 +158,37 @@ class Runs:
             raise ValueError(f"say whether more {self.measure} is better: maximize=True or False")
         return 1 if checks.switch("maximize", higher) else -1
 
-    def can_rank(self, axes: Iterable[str]) -> bool:
-        """Whether scores are on one scale along `axes`: a smaller γ shrinks values and errors."""
+    def can_rank(self, names: Collection[str]) -> bool:
+        """Whether scores are on one scale along `names`: a smaller γ shrinks values and errors."""
         if not self.kind.scales_with_gamma or "gamma" not in self.data.coords:
             return True
         gamma = self.data["gamma"].variable
-        return bool((gamma == gamma.isel(dict.fromkeys(axes, 0), missing_dims="ignore")).all())
+        first = {dim: 0 for dim in gamma.dims if dim in names or "gamma" in names}
+        return bool((gamma == gamma.isel(first)).all())
 
     def flags(self) -> dict[str, NDArray[np.bool_]]:
-        """What went wrong in which runs, over `(*axes, seed)`, as far as the result says."""
-        sizes = self.curves[..., 0].sizes
+        """What went wrong in which runs, over `coords`, as far as the result says."""
         return {
-            flag: test(read(self.data[name].variable.set_dims(sizes)), 0)  # type: ignore[no-untyped-call]
+            flag: test(self._of_each_run(name), 0)
             for flag, (name, test) in _FLAGS.items()
             if name in self.data and name != self.measure
         }
+
+    def were_run(self) -> NDArray[np.bool_]:
+        """Whether each setting was run, over `axes`.
+
+        Unstacking trials, or joining different grids, fills the gaps with NaN. A run that was made
+        always has its flags, even if it diverged.
+        """
+        for name, _ in _FLAGS.values():
+            if name in self.data and self.data[name].dtype.kind in "fO":
+                gaps = np.isnan(self._of_each_run(name)).reshape(*self.shape, -1)
+                return np.asarray(~gaps.all(axis=-1))
+        return np.ones(self.shape, bool)
+
+    def _of_each_run(self, name: str) -> NDArray[Any]:
+        values = read(self.data[name].variable.set_dims(self.curves[..., 0].sizes))  # type: ignore[no-untyped-call]
+        return values.astype(float) if values.dtype == object else values
 
     def _arranged(self) -> Self:
         """Keep only the variables that scoring reads, with `seed` and the clock as last axes."""
@@ -199,6 +242,20 @@ def as_dataset(result: object) -> xr.Dataset:
     if not isinstance(result, xr.Dataset):
         raise TypeError(f"result must be the Dataset of a sweep, not {type(result).__name__}")
     return result
+
+
+def labels_of(data: Result, name: str) -> Labels:
+    labels: Labels = pd.Index(data[name].to_numpy(), name=name)
+    return labels
+
+
+def columns_along(data: Result, axes: Collection[object]) -> dict[str, str]:
+    """Give each coordinate that lies along one of `axes` and has another name, with that axis."""
+    return {
+        str(name): str(each.dims[0])
+        for name, each in data.coords.items()
+        if each.ndim == 1 and each.dims[0] in axes and each.dims[0] not in (name, ENV)
+    }
 
 
 def fixed_settings(result: xr.Dataset) -> dict[str, Any]:

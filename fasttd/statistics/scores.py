@@ -19,7 +19,7 @@ from .runs import Runs
 
 
 def scores(runs: Runs) -> Floats:
-    """Score each run, over `(*axes, seed)`. The array may be a view of the result."""
+    """Score each run, over `runs.coords`. The array may be a view of the result."""
     *shape, windows = runs.curves.shape
     advice = "select fewer settings or seeds"
     checks.fits_in_memory("a score for each run", 8 * math.prod(shape), advice)
@@ -30,6 +30,18 @@ def scores(runs: Runs) -> Floats:
     means = totals(runs.curves)
     means /= windows
     return means
+
+
+def samples(runs: Runs) -> Floats:
+    """Score each unit of each setting, as a `(setting, unit)` table."""
+    return by_unit(runs, scores(runs))
+
+
+@np.errstate(invalid="ignore")
+def by_unit(runs: Runs, values: Floats) -> Floats:
+    """Turn a number for each run into a `(setting, unit)` table."""
+    units = values if runs.pool is None else values.mean(axis=-1)
+    return units.reshape(-1, units.shape[-1])
 
 
 def per_step(runs: Runs) -> xr.Variable:

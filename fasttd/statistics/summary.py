@@ -1,6 +1,5 @@
 """A row of statistics for each setting."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,9 @@ import pandas as pd
 
 from .blocks import row_blocks
 from .interval import checked_confidence, estimate
-from .runs import Labels, Result, Runs
-from .scores import scores
+from .runs import Result, Runs
+from .scores import by_unit, scores
+from .tables import sample_size, settings, table
 
 
 def summarize(
@@ -19,6 +19,7 @@ def summarize(
     episodes: slice | None = None,
     steps: slice | None = None,
     confidence: float = 0.95,
+    pool: str | None = None,
 ) -> pd.DataFrame:
     """Score each run, and describe the scores of each setting.
 
@@ -31,9 +32,12 @@ def summarize(
             end, or else the curve recorded.
         episodes, steps: `slice(first, last)`, with both ends included; by default all.
         confidence: The level of the interval for the mean over seeds.
+        pool: An axis whose values are a sample, such as "env" for random problems. Each value's
+            mean over its seeds then takes the place of a run's score.
 
     Returns:
-        A row for each setting: `mean`, `ci_low`, `ci_high`, `std`, `median`, and the numbers of
+        A row for each setting that was run, with the columns of any trials, and then
+        `mean`, `ci_low`, `ci_high`, `std`, `median`, and the numbers of
         `runs`, of those with an episode `cut_short`, and of those that `diverged`. A run with
         no score makes its row's statistics NaN; it is never left out. Where they occur, runs
         that are `unfinished`, have `no_score` or score `infinite` are counted too. The table's
@@ -45,25 +49,22 @@ def summarize(
     >>> td.summarize(result, episodes=slice(101, 500))["mean"].round().to_dict()
     {'q_learning': -50.0, 'expected_sarsa': -21.0}
     """
-    runs = Runs.of(result, measure, episodes, steps)
+    runs = Runs.of(result, measure, episodes, steps, pool)
     confidence = checked_confidence(confidence)
-    values = scores(runs).reshape(-1, runs.seeds)
-    columns = estimate(values, confidence, runs.kind.share)._asdict()
+    values = scores(runs)
+    sample = by_unit(runs, values)
+    columns: dict[str, Any] = estimate(sample, confidence, runs.kind.share)._asdict()
+    values = values.reshape(len(sample), -1)
     blocks = row_blocks(*values.shape)
     with np.errstate(invalid="ignore"):
-        columns["median"] = np.concatenate([np.median(values[rows], axis=1) for rows in blocks])
-    columns["runs"] = runs.seeds
-    columns |= {name: flag.sum(axis=-1).ravel() for name, flag in runs.flags().items()}
-    if not np.isfinite(columns["mean"]).all():
+        columns["median"] = np.concatenate([np.median(sample[rows], axis=1) for rows in blocks])
+    columns |= sample_size(runs)
+    for name, flag in runs.flags().items():
+        columns[name] = flag.reshape(values.shape).sum(axis=1)
+    were_run = runs.were_run().ravel()
+    if not np.isfinite(columns["mean"][were_run]).all():
         for name, test in {"no_score": np.isnan, "infinite": np.isinf}.items():
             counts = np.concatenate([test(values[rows]).sum(axis=1) for rows in blocks])
-            if counts.any():
+            if counts[were_run].any():
                 columns[name] = counts
-    return table(runs, columns, runs.axes)
-
-
-def table(runs: Runs, columns: Mapping[str, Any], axes: Mapping[str, Labels]) -> pd.DataFrame:
-    """Index `columns` by every combination of `axes`, under the name of what was scored."""
-    indexes = list(axes.values()) or [pd.RangeIndex(1)]
-    index = indexes[0] if len(indexes) == 1 else pd.MultiIndex.from_product(indexes)
-    return pd.DataFrame(dict(columns), index=index).rename_axis(columns=runs.kind.label)
+    return table(runs, settings(runs), columns).loc[were_run]

@@ -45,11 +45,16 @@ def calls(monkeypatch):
     return noted
 
 
-def test_help_imports_no_slow_library_and_names_every_problem():
-    words = [sys.executable, "-X", "importtime", "-m", "fasttd", "sweep", "--help"]
-    done = subprocess.run(words, capture_output=True, text=True, check=True)
-    assert "numpy" not in done.stderr
-    assert all(name in done.stdout for name in td.envs.__all__)
+def test_the_first_help_imports_no_slow_library():
+    words = [sys.executable, "-X", "importtime", "-m", "fasttd", "--help"]
+    assert "numpy" not in subprocess.run(words, capture_output=True, text=True, check=True).stderr
+
+
+@pytest.mark.parametrize("name", ["sweep", "solve"])
+def test_a_commands_help_names_every_problem(capsys, name):
+    with pytest.raises(SystemExit):
+        main([name, "--help"])
+    assert set(td.envs.__all__) <= set(re.findall(r"\w+", capsys.readouterr().out))
 
 
 def test_sweep_prints_draws_and_saves_what_the_library_gives(run, tmp_path):
@@ -135,9 +140,9 @@ def test_a_resumed_store_prints_the_same_but_claims_no_speed(run):
 
 
 def test_the_examples_in_the_help_parse():
-    helps = [each.description for each in parser()._subparsers._group_actions[0].choices.values()]
+    helps = [each.description for each in parser([])._subparsers._group_actions[0].choices.values()]
     examples = re.findall(r"python -m fasttd (.*)", "\n".join(helps).replace("\\\n", ""))
-    commands = [parser().parse_args(example.split()).command for example in examples]
+    commands = [parser(words).parse_args(words).command for words in map(str.split, examples)]
     assert commands == ["sweep", "sweep", "solve", "solve"]
 
 
@@ -208,7 +213,7 @@ def test_solve_a_map_file_and_leave_it_alone(run, tmp_path):
 
 def test_solve_lists_and_draws_the_states_of_any_other_problem(run, tmp_path):
     printed = run("solve gambler --plot policy.svg")
-    assert "Best action" in (tmp_path / "policy.svg").read_text(encoding="utf-8")
+    assert "Action" in (tmp_path / "policy.svg").read_text(encoding="utf-8")
     assert re.search(r"^ +25 +0.16 +25$", printed, re.MULTILINE)
     assert "and 59 more" in printed
 

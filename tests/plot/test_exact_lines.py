@@ -52,4 +52,4 @@ def test_results_that_were_joined_get_no_lines_of_the_first_ones_environment(alo
     for result in [joined] + ([joined.sel(slip=0.2)] if "slip" in joined.dims else []):
         with pytest.raises(ValueError, match="may have been joined"):
             td.plot.learning_curves(result, envs[0])
-    assert len(td.plot.learning_curves(joined).lines) == 2
+    assert len(td.plot.learning_curves(joined, hue=joined.returns.dims[0]).lines) == 2
