@@ -9,6 +9,8 @@ from typing import TypeVar, cast
 
 import numba
 
+from .cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
@@ -29,6 +31,6 @@ def compiled(function: Function, cache: bool = True) -> Function:
     function.__qualname__ += f"_{_source_digest()}"
     dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     if cache:
-        with suppress(RuntimeError):  # No folder is writable: run uncached.
-            dispatcher.enable_caching()
+        with suppress(RuntimeError, OSError):  # No folder is writable: run uncached.
+            dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)

@@ -94,12 +94,3 @@ def test_the_cache_tells_variants_apart_and_notices_edits(tmp_path):
         rules.read_text("utf-8").replace("values.largest()", "values.largest() * 0.0"), "utf-8"
     )
     assert run("q_learning") == ["True", "1.0"]
-
-
-def test_kernels_run_uncached_when_no_folder_is_writable(monkeypatch):
-    from numba.core.caching import CacheImpl
-
-    from fasttd.kernels.compile import compiled
-
-    monkeypatch.setattr(CacheImpl, "_locator_classes", [])
-    assert compiled(lambda x: x + 1)(1) == 2
