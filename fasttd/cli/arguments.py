@@ -83,7 +83,7 @@ class _Parser(ArgumentParser):
 def parser(words: Sequence[str]) -> ArgumentParser:
     """Give a parser with the flags of the command that `words` name: listing them takes imports."""
     about = "Thousands of independent temporal-difference learners at once."
-    top = _Parser(prog="python -m fasttd", description=about, epilog="Each command has a --help.")
+    top = _Parser(prog="fasttd", description=about, epilog="Each command has a --help.")
     top.add_argument("--version", action="version", version=f"fasttd {__version__}")
     commands = top.add_subparsers(dest="command", required=True, prog=top.prog)
     usage = "%(prog)s ENV (--episodes N | --steps N) [settings] [options]"

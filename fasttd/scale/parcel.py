@@ -12,8 +12,6 @@ import cloudpickle
 
 from ..plan.plan import Plan
 
-_LIBRARIES = Path(__file__).parents[1], sysconfig.get_path("stdlib")
-
 
 def pack(plan: Plan) -> bytes:
     buffer = io.BytesIO()
@@ -48,6 +46,7 @@ def _needs_copying(module: ModuleType) -> bool:
         file.suffix == ".py"
         and sys.modules.get(module.__name__) is module
         and module.__name__ not in cloudpickle.list_registry_pickle_by_value()
-        and not any(file.is_relative_to(folder) for folder in _LIBRARIES)
+        and module.__name__.partition(".")[0] != "fasttd"
+        and not file.is_relative_to(sysconfig.get_path("stdlib"))
         and not {"site-packages", "dist-packages"} & set(file.parts)
     )
