@@ -1,5 +1,6 @@
 """Let `sel` take a label as the user knows it, though a result holds it rounded or as text."""
 
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,6 @@ import xarray as xr
 
 from . import checks
 from .matching import find, flat
-
-_MAY_BE_TEXT = ("alpha", "epsilon", "temperature", "initial_q", "initial_v", "network")
 
 
 def selectable(result: xr.Dataset) -> xr.Dataset:
@@ -23,7 +22,9 @@ def selectable(result: xr.Dataset) -> xr.Dataset:
 
 
 def as_text(value: object) -> str:
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return value.__name__ if isinstance(value, type | FunctionType) else str(value)
 
 
 class SelectionIndex(pd.Index):
@@ -65,4 +66,4 @@ class SelectionIndex(pd.Index):
 def _changes_labels(name: object, index: "pd.Index[Any]") -> bool:
     if name in ("state", "action"):
         return index.dtype.kind == "O" and any("(" in label for label in index.tolist())
-    return index.dtype == float or name in _MAY_BE_TEXT
+    return index.dtype.kind in "fO"

@@ -8,11 +8,12 @@ import pandas as pd
 from .. import checks
 from ..kernels.episodes import learner
 from ..kernels.history import RECORD
-from ..mdp.mdp import MDP
+from ..mdp.mdp import MDP, require_env
 from ..run.runner import Runner
-from .sweep import DEFAULTS, plan_control
+from .sweep import plan_control
 
-_FOR_CURVES = {"record", "window"}
+_FOR_CURVES = {"record", "window", "eval_steps"}
+_OPTIONS = ("seed", "target_policy", "behaviour_policy", "episodes", "steps", "max_steps")
 
 
 def history(env: MDP, seed: int = 0, **settings: Any) -> pd.DataFrame:
@@ -29,11 +30,11 @@ def history(env: MDP, seed: int = 0, **settings: Any) -> pd.DataFrame:
     seeds = np.array([checks.whole("seed", seed, 0, 2**63 - 1)])
     for name in settings.keys() & _FOR_CURVES:
         raise TypeError(f"history gives every step and no curve, so it takes no {name}")
-    plan = plan_control(env, {"seed", *DEFAULTS} - _FOR_CURVES, **settings, record=())
-    if plan.grid.size > 1:
-        name = next(name for name in plan.grid.dims if len(plan.grid[name]) > 1)
+    plan = plan_control(require_env(env, may_switch=True), "history", _OPTIONS, **settings)
+    if plan.design.size > 1:
+        name = next(name for name, labels in plan.design.axes.items() if len(labels) > 1)
         raise ValueError(
-            f"history follows one run, so {name} must be one value, not {plan.grid[name]}"
+            f"history follows one run, so {name} must be one value, not {plan.design[name]}"
         )
     # The run is made twice: first to learn how much room its log needs.
     runner = Runner(plan, lambda variant: learner(variant._replace(history=True)))

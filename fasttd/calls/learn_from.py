@@ -1,6 +1,5 @@
 """Learn from logged transitions."""
 
-import inspect
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -14,26 +13,46 @@ from ..kernels.targets import RULES
 from ..learners.user_rule import UserRule
 from ..logs.log import Log, read_log
 from ..mdp.mdp import MDP, require_env
-from ..plan.combinations import NEUTRAL, needs_action
+from ..plan.axes import read_trials
+from ..plan.combinations import needs_action
 from ..plan.plan import Plan
+from ..plan.settings import settings_of
 from ..plan.unused import averages
 from ..run.binding.layout import read_threads
 from ..run.labelling import label, refuse_if_too_large
 from ..run.runner import Runner
 from ..run.threads import Progress
 from ..schedules import Schedule
-from .sweep import DEFAULTS, Algorithm, Swept, plan_control
+from .arguments import Algorithm, Swept, Trials
+from .sweep import plan_control
 
-_NOT_FOR_LOGS = (*NEUTRAL, "trace", "network", "episodes", "steps", "max_steps", "record", "window")
+_NOT_FOR_LOGS = settings_of("sweep").keys() - settings_of("learn_from").keys()
+_NOT_FOR_LOGS |= {"episodes", "steps", "max_steps", "record", "window"}
+_OPTIONS = (
+    "passes",
+    "env",
+    "columns",
+    "unknown_states",
+    "seed",
+    "threads",
+    "progress",
+    "trials",
+    "target_policy",
+    "behaviour_policy",
+    "steps",
+    "window",
+    "record",
+)
 _WAYS_TO_ACT = ("epsilon", "temperature", "behaviour_policy")
 
 
 def learn_from(
     log: pd.DataFrame | Mapping[str, Any],
     *,
-    algorithm: Swept[Algorithm] = "q_learning",
-    alpha: Swept[float | Schedule] = 0.1,
+    algorithm: Swept[Algorithm] | None = None,
+    alpha: Swept[float | Schedule] | None = None,
     gamma: Swept[float] | None = None,
+    trials: Trials | None = None,
     passes: int = 1,
     env: MDP | None = None,
     columns: Mapping[str, Any] | None = None,
@@ -63,7 +82,7 @@ def learn_from(
     """
     for name in settings.keys() & _NOT_FOR_LOGS:
         raise TypeError(f"learn_from applies one-step rules to a table, so it takes no {name}")
-    if env is None and gamma is None:
+    if env is None and gamma is None and (trials is None or not _each_has_gamma(trials)):
         raise TypeError("learn_from needs gamma, or an env to take it from")
     passes = checks.whole("passes", passes, high=10**9)
     seed = checks.whole("seed", seed, 0, 2**63 - 1)
@@ -71,10 +90,10 @@ def learn_from(
         checks.choice("unknown_states", unknown_states, ("end", "skip"))
     rows = read_log(log, columns, None if env is None else require_env(env), unknown_states)
     n_updates = passes * len(rows.states)
-    settings |= {"algorithm": algorithm, "alpha": alpha, "gamma": gamma}
-    known = {*inspect.getfullargspec(learn_from).kwonlyargs, *DEFAULTS} - {*_NOT_FOR_LOGS}
-    plan = plan_control(rows.env, known, steps=n_updates, window=n_updates, record="q", **settings)
-    for rule in plan.grid["algorithm"]:
+    settings |= {"algorithm": algorithm, "alpha": alpha, "gamma": gamma, "trials": trials}
+    budget = {"steps": n_updates, "window": n_updates, "record": "q"}
+    plan = plan_control(rows.env, "learn_from", _OPTIONS, **settings, **budget)
+    for rule in plan.design["algorithm"]:
         if not isinstance(rule, UserRule):
             checks.choice("algorithm", rule, RULES)
     unused = _unused_settings(plan, settings, describes_run=env is not None)
@@ -82,12 +101,12 @@ def learn_from(
     refuse_if_too_large(plan, 1)
     seeds, arguments = np.array([seed]), rows.arguments()
     runner = Runner(plan, lambda variant: replayer(variant._replace(may_diverge=True)))
-    with Progress(plan.grid.size * n_updates, "row", checks.switch("progress", progress)) as bar:
+    with Progress(plan.design.size * n_updates, "row", checks.switch("progress", progress)) as bar:
         arrays = runner.run(
-            range(plan.grid.size), seeds, read_threads(threads), bar.update, arguments
+            range(plan.design.size), seeds, read_threads(threads), bar.update, arguments
         )
     result = label(plan, seeds, arrays)[["q", "diverged"]].isel(seed=0)
-    result = result.drop_vars(["seed", "window", "trace", *NEUTRAL, *unused])
+    result = result.drop_vars(["seed", "window", *unused])
     result["visits"] = visits = _visits(plan, rows)
     result["skipped"] = len(rows.states) - visits.sum(["state", "action"])
     result["inferred_ends"] = rows.n_inferred_ends
@@ -96,25 +115,32 @@ def learn_from(
     return result
 
 
+def _each_has_gamma(trials: Trials) -> bool:
+    return None not in read_trials(trials)[1].get("gamma", [None])
+
+
 def _unused_settings(plan: Plan, settings: Mapping[str, Any], describes_run: bool) -> set[str]:
     """The ways to act that must not label the result, as no rule averages over them.
 
     Giving one is a mistake, unless it is one value among the settings of the run that was logged.
     """
-    if plan.target_policy is None and any(map(averages, plan.grid["algorithm"])):
+    if plan.target_policy is None and any(map(averages, plan.design["algorithm"])):
         return set()
     for name in _WAYS_TO_ACT:
-        if settings.get(name) is not None and (name in plan.grid.dims or not describes_run):
+        column = plan.design.columns.get(name)
+        given = column.given if column else settings.get(name) is not None
+        if given and ((column and column.dims) or not describes_run):
             raise ValueError(
                 f"{name} has no effect, as the log holds the actions; it is only for a rule that "
                 "averages over the policy that acts, such as expected_sarsa with no target_policy"
             )
-    return plan.grid.axes.keys() & _WAYS_TO_ACT
+    return plan.design.columns.keys() & _WAYS_TO_ACT
 
 
 def _visits(plan: Plan, rows: Log) -> xr.DataArray:
     """A rule that needs the next action cannot use a row that lacks one."""
-    needs = [needs_action(algorithm) for algorithm in plan.grid["algorithm"]]
+    needs = [needs_action(algorithm) for algorithm in plan.design["algorithm"]]
     counts = {need: rows.visits(need) for need in set(needs)}
-    visits = xr.DataArray([counts[need] for need in needs], dims=("algorithm", "state", "action"))
-    return visits if "algorithm" in plan.grid.dims else visits[0]
+    dims = plan.design.columns["algorithm"].dims
+    stacked = np.array([counts[need] for need in needs])
+    return xr.DataArray(stacked if dims else stacked[0], dims=(*dims, "state", "action"))

@@ -1,6 +1,5 @@
 """Generalised policy iteration: evaluate by temporal differences, then improve greedily."""
 
-import inspect
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,20 +10,23 @@ import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
-from ..exact.model import action_values, model_of
+from ..exact.model import look_ahead
 from ..mdp.mdp import MDP, reach, require_env
-from ..plan.design import Axis, Grid
-from ..plan.experiment import Experiment, Output
+from ..plan.design import Column, Design
+from ..plan.environments import Environments
+from ..plan.experiment import Experiment, read_seeds
+from ..plan.outputs import Output
 from ..plan.plan import Plan
-from ..plan.settings import Table, read_grid, read_policy, read_seeds
-from ..plan.unused import refuse_unknown
+from ..plan.reading import read_design
+from ..plan.settings import fraction, settings_of
+from ..plan.tables import Table, read_policy
 from ..policies import shares
 from ..run.binding.layout import read_threads
 from ..run.labelling import label
-from ..run.runner import Arrays, Runner
+from ..run.runner import Runner
+from ..run.sheet import Arrays
 from ..schedules import Schedule
-from .predict import PREDICTION_READERS
-from .sweep import Swept
+from .arguments import Swept, arguments_of
 
 _ALGORITHMS = ("td", "sarsa", "expected_sarsa", "monte_carlo")
 
@@ -45,7 +47,7 @@ def policy_iteration(
     margin: float = 0.0,
     seeds: int | Sequence[int] | NDArray[np.integer] = 1,
     threads: int | None = None,
-    **unknown: NoReturn,
+    **own: NoReturn,
 ) -> xr.Dataset:
     """Improve `policy`, by default the uniform one, until a round leaves it as it was.
 
@@ -64,23 +66,23 @@ def policy_iteration(
     >>> bool(result.converged.all())
     True
     """
-    refuse_unknown(unknown, inspect.getfullargspec(policy_iteration).kwonlyargs)
-    settings = {"algorithm": algorithm, "alpha": alpha, "epsilon": epsilon, "gamma": gamma}
-    settings |= {"n_step": n_step, "trace_decay": trace_decay}
-    readers = dict(PREDICTION_READERS)
-    readers["algorithm"] = partial(checks.choice, options=_ALGORITHMS)
-    grid = read_grid(require_env(env), settings, {}, readers)
-    experiment = Experiment.read(env, episodes=episodes, max_steps=max_steps)
-    if experiment.max_steps is None:
+    arguments = arguments_of(locals())
+    envs, settings = Environments(require_env(env)), settings_of("policy_iteration")
+    names = partial(checks.choice, options=_ALGORITHMS)
+    settings["algorithm"] = settings["algorithm"]._replace(default="td", check=names)
+    settings["epsilon"] = settings["epsilon"]._replace(check=fraction)
+    design = read_design(envs, settings, arguments, arguments.keys() - {*own, *settings})
+    if not design.present("max_steps"):
         raise ValueError("policy_iteration needs max_steps: a policy on the way can loop for ever")
-    first = read_policy(env, "policy", shares(env.legal) if policy is None else policy)
-    plan, chosen = Plan(env, grid, experiment, first), read_seeds(seeds)
+    first = read_policy(envs, "policy", shares(env.legal) if policy is None else policy)
+    plan = Plan(envs, design, Experiment.read("sweep", arguments), behaviour_policy=first)
+    chosen = read_seeds(seeds)
     max_rounds, margin = checks.whole("max_rounds", max_rounds), checks.number("margin", margin, 0)
-    n_runs = grid.size * len(chosen)
+    n_runs = design.size * len(chosen)
     checks.fits_in_memory(f"{n_runs:,} runs", 100 * n_runs * env.legal.size, "use fewer seeds")
 
     iterate = partial(_iterate, plan, chosen, first, max_rounds, margin, read_threads(threads))
-    cells = [iterate(cell) for cell in range(grid.size)]
+    cells = [iterate(cell) for cell in range(design.size)]
     arrays = {name: np.stack([cell[name] for cell in cells]) for name in cells[0]}
     outputs = {
         name: Output(("state", "action")[: array.ndim - 2], array.shape[2:], array.dtype.type)
@@ -99,25 +101,26 @@ def _iterate(
     cell: int,
 ) -> Arrays:
     """Take one cell's runs through their rounds together, dropping each as it settles."""
-    env, settings = plan.env, plan.grid.cell(cell)
+    settings = plan.design.cell(cell)
+    env = settings["env"]
     learned = "v" if settings["algorithm"] == "td" else "q"
-    policy = np.repeat(first.entries[None], len(seeds), axis=0)
+    policy = np.repeat(first.entries_for(env)[None], len(seeds), axis=0)
     q, rounds = np.zeros(policy.shape), np.zeros(len(seeds), np.int64)
     values = np.zeros(policy.shape[:2] if learned == "v" else policy.shape)
     diverged, active = np.zeros(len(seeds), bool), np.arange(len(seeds))
-    initial = _look_ahead(env, settings["gamma"], values[:1])[0] if learned == "v" else 0.0
+    initial = look_ahead(env, settings["gamma"], values[:1])[0] if learned == "v" else 0.0
     lacks_evidence = _EvidenceCheck(env, settings["gamma"], settings["epsilon"], initial)
     experiment = replace(plan.experiment, record=(learned,))
     for number in range(max_rounds):
-        fixed = settings | {"trace": "accumulating", f"initial_{learned}": Table(values[active])}
-        grid = Grid({name: Axis([value], swept=False) for name, value in fixed.items()})
-        evaluation = Plan(env, grid, experiment, Table(policy[active]), round=number)
+        fixed = {name: value for name, value in settings.items() if name != "initial_q"}
+        fixed |= {f"initial_{learned}": Table({env: values[active]})}
+        design = Design({}, {name: Column([value]) for name, value in fixed.items()})
+        acting = Table({env: policy[active]})
+        evaluation = Plan(plan.envs, design, experiment, learned == "v", acting, round=number)
         found = Runner(evaluation).run(range(1), seeds[active], threads)
         values[active], diverged[active] = found[learned][0], found["diverged"][0]
         q[active] = (
-            _look_ahead(env, settings["gamma"], values[active])
-            if learned == "v"
-            else values[active]
+            look_ahead(env, settings["gamma"], values[active]) if learned == "v" else values[active]
         )
         rounds[active] += 1
         untried = (q[active] == initial) & env.legal
@@ -139,14 +142,6 @@ def _iterate(
     }
 
 
-def _look_ahead(env: MDP, gamma: float, v: NDArray[np.float64]) -> NDArray[np.float64]:
-    """q(s, a) = E[r + γ v(s')]."""
-    model, cells = model_of(env, gamma)
-    q = np.zeros((len(v), env.legal.size))
-    q[:, cells] = action_values(model, v)
-    return np.where(env.legal, q.reshape(-1, *env.legal.shape), np.nan)
-
-
 def _improved(
     policy: NDArray[Any], q: NDArray[Any], margin: float, untried: NDArray[np.bool_]
 ) -> NDArray[np.float64]:
@@ -165,7 +160,7 @@ class _EvidenceCheck:
 
     def __init__(self, env: MDP, gamma: float, epsilon: float, initial: NDArray[Any] | float):
         self._env, self._gamma, self._explores = env, gamma, epsilon > 0
-        rewards = _look_ahead(env, gamma, np.zeros((1, env.n_states)))[0]
+        rewards = look_ahead(env, gamma, np.zeros((1, env.n_states)))[0]
         self._pays, self._misjudged = env.legal & (rewards != 0), env.legal & (rewards != initial)
 
     def __call__(self, policy: NDArray[np.float64], untried: NDArray[np.bool_]) -> bool:

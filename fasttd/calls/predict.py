@@ -1,11 +1,10 @@
 """Learn the state values of a given policy."""
 
-import inspect
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
@@ -13,40 +12,42 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
 from ..distributions import Distribution
-from ..mdp.mdp import MDP, require_env
-from ..plan.design import Reader
-from ..plan.experiment import PREDICTION_RECORDS, Experiment
+from ..plan.environments import Environments
+from ..plan.experiment import Experiment
 from ..plan.plan import Plan
-from ..plan.settings import READERS, read_grid, read_policy
-from ..plan.unused import refuse_unknown, refuse_unused, with_defaults
+from ..plan.reading import read_design
+from ..plan.settings import fraction, settings_of
+from ..plan.tables import read_policy
 from ..schedules import Schedule
-from .sweep import Swept, carry_out
+from .arguments import Algorithm, Envs, PerEnv, Swept, Trials, arguments_of
+from .carry_out import carry_out
 
 if TYPE_CHECKING:
     from distributed import Client
 
-PREDICTION_READERS: dict[str, Reader] = {
-    **READERS,
-    "algorithm": partial(checks.choice, options=("td", "monte_carlo")),
-    "epsilon": READERS["gamma"],  # A number from 0 to 1: a schedule would move the true values.
-}
-
 
 def predict(
-    env: MDP,
-    policy: ArrayLike,
+    env: Envs,
+    policy: PerEnv[ArrayLike],
     *,
-    algorithm: Swept[str] = "td",
-    alpha: Swept[float | Schedule] = 0.1,
-    epsilon: Swept[float] = 0.0,
+    algorithm: Swept[Algorithm] | None = None,
+    alpha: Swept[float | Schedule] | None = None,
+    epsilon: Swept[float] | None = None,
     gamma: Swept[float] | None = None,
-    initial_v: Swept[float | Distribution] | ArrayLike = 0.0,
+    initial_v: Swept[float | Distribution] | PerEnv[ArrayLike] | None = None,
     update: Swept[str] | None = None,
-    n_step: Swept[int] = 1,
+    n_step: Swept[int] | None = None,
     trace_decay: Swept[float] | None = None,
     trace: Swept[str] | None = None,
-    episodes: int,
+    correction: Swept[str] | None = None,
+    features: Any = None,
+    initial_weights: Swept[Distribution] | PerEnv[ArrayLike] | None = None,
+    trials: Trials | None = None,
+    behaviour_policy: PerEnv[ArrayLike] | None = None,
+    episodes: int | None = None,
+    steps: int | None = None,
     max_steps: int | None = None,
+    eval_steps: int | None = None,
     seeds: int | Sequence[int] | NDArray[np.integer] = 1,
     record: str | Sequence[str] = ("v", "rms_error"),
     window: int | None = None,
@@ -54,13 +55,17 @@ def predict(
     progress: bool | None = True,
     store: str | PathLike[str] | None = None,
     executor: "Executor | Client | None" = None,
-    **unknown: NoReturn,
+    **own: Any,
 ) -> xr.Dataset:
-    """Learn the values of `policy`, or of its ε-soft version, by "td" or "monte_carlo".
+    """Learn the values of `policy`, or of its ε-soft version, by default with "td".
 
-    The settings and options mean what they do in `sweep`. A table for `initial_v` is a Series, or
-    a DataArray along "state". `rms_error` is the distance from the exact values after each episode,
-    over the states that the policy can reach; `record` also takes "returns" and "lengths".
+    With `behaviour_policy`, that acts instead, made ε-soft by `epsilon`, and importance sampling
+    corrects for it. The other settings and options mean what they do in `sweep`. A table for
+    `initial_v` is a Series, or a DataArray along "state".
+
+    `rms_error` is the distance from the exact values after each episode, over the states that the
+    policy can reach. `value_error` weighs each state by the time spent in it, as does
+    `projected_error`, the projected Bellman error.
 
     >>> import fasttd as td
     >>> env = td.envs.random_walk()
@@ -68,27 +73,25 @@ def predict(
     >>> dict(result.rms_error.sizes)
     {'alpha': 2, 'seed': 20, 'episode': 100}
     """
-    refuse_unknown(unknown, inspect.getfullargspec(predict).kwonlyargs)
-    settings: dict[str, Any] = {
-        "algorithm": algorithm,
-        "alpha": alpha,
-        "epsilon": epsilon,
-        "gamma": gamma,
-        "initial_v": initial_v,
-        "update": update,
-        "n_step": n_step,
-        "trace_decay": trace_decay,
-        "trace": trace,
-    }
-    grid = read_grid(require_env(env), with_defaults(settings), {}, PREDICTION_READERS)
-    refuse_unused(grid, settings)
-    experiment = Experiment.read(
-        env,
-        episodes=episodes,
-        max_steps=max_steps,
-        window=window,
-        record=record,
-        recordable=PREDICTION_RECORDS,
-    )
-    plan = Plan(env, grid, experiment, read_policy(env, "policy", policy))
+    arguments = arguments_of(locals())
+    envs, settings = Environments(env), settings_of("predict")
+    names = partial(checks.choice, options=("td", "monte_carlo"))
+    settings["algorithm"] = settings["algorithm"]._replace(default="td", check=names)
+    # A schedule would move the true values, or the weights of their errors.
+    settings["epsilon"] = settings["epsilon"]._replace(default=0.0, check=fraction)
+    design = read_design(envs, settings, arguments, arguments.keys() - {*own, *settings})
+    experiment = Experiment.read("predict", arguments)
+    target = read_policy(envs, "policy", policy)
+    if behaviour_policy is None:
+        plan = Plan(envs, design, experiment, predicts=True, behaviour_policy=target)
+    else:
+        behaviour = read_policy(envs, "behaviour_policy", behaviour_policy)
+        plan = Plan(
+            envs,
+            design,
+            experiment,
+            predicts=True,
+            behaviour_policy=behaviour,
+            target_policy=target,
+        )
     return carry_out(plan, seeds, threads, progress, store, executor)

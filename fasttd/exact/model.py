@@ -116,6 +116,14 @@ def action_values(model: Model, v: Floats) -> Floats:
     return q
 
 
+def look_ahead(env: MDP, gamma: float, v: Floats) -> Floats:
+    """q(s, a) = E[r + γ v(s')] for each row of `v`, with NaN where an action is illegal."""
+    model, cells = model_of(env, gamma)
+    q = np.full((len(v), env.legal.size), np.nan)
+    q[:, cells] = action_values(model, v)
+    return q.reshape(-1, *env.legal.shape)
+
+
 def advantages(model: Model, v: Floats) -> tuple[Floats, Floats]:
     """q - v for every pair, and a generous bound on its rounding."""
     advantage, magnitude = np.empty((2, len(model.reward)))

@@ -62,7 +62,7 @@ class Columns:
         if name not in self:
             return np.zeros(self.n_rows, bool)
         if self._columns[name].dtype == bool:
-            return self._columns[name].to_numpy()
+            return np.asarray(self._columns[name])
         codes, values = self.codes(name)
         truths = [_TRUTHS.get(spelling(value).lower()) for value in values]
         unclear = np.array([truth is None for truth in truths])

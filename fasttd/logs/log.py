@@ -53,7 +53,7 @@ def read_log(
         columns.rewards(),
     )
     states, actions = (encode(columns, name, flagged, env) for name in ("state", "action"))
-    is_left = np.zeros(max(len(states.labels), states.ahead.max() + 1) + 1, bool)
+    is_left = np.zeros(max(len(states.labels), int(states.ahead.max()) + 1) + 1, bool)
     is_left[states.now] = True  # The last entry stays False, for an empty cell's -1.
     unknown = ~(is_left[states.ahead] | flagged)
 

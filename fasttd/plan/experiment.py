@@ -1,31 +1,19 @@
-"""How long each run lasts, and what is kept of it."""
+"""How long each run lasts, which seeds it has, and what is kept of it."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import checks
 from ..mdp.mdp import MDP
+from .measures import MEASURES, OVER_TIME
 
-CONTROL_RECORDS = ("returns", "lengths", "q", "regret", "q_error", "visits", "weights")
-PREDICTION_RECORDS = ("v", "rms_error", "returns", "lengths")
-_STEP_RECORDS = ("rewards", "episodes")
-_CURVES = ("returns", "lengths", "regret", "q_error", "rms_error", *_STEP_RECORDS)
+Seeds = NDArray[np.int64]
 
-
-class Output(NamedTuple):
-    """One variable of a result, as far as a single run is concerned."""
-
-    dims: tuple[str, ...]
-    shape: tuple[int, ...]
-    dtype: type
-
-    @property
-    def nbytes(self) -> int:
-        return 8 * math.prod(self.shape)
+_FEWEST_EVAL_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -33,24 +21,16 @@ class Experiment:
     unit: Literal["episode", "step"]
     budget: int
     window: int
-    max_steps: int | None
-    record: tuple[str, ...]
-    n_weights: int = 0
-    """Of the largest network."""
+    record: tuple[str, ...] = ()
+    eval_steps: int | None = None
 
     @classmethod
-    def read(
-        cls,
-        env: MDP,
-        *,
-        episodes: object,
-        steps: object = None,
-        max_steps: object,
-        window: object = None,
-        record: Any = (),
-        recordable: Sequence[str] = CONTROL_RECORDS,
-        n_weights: int = 0,
-    ) -> Self:
+    def read(cls, call: str, arguments: Mapping[str, Any], own_tables: Sequence[str] = ()) -> Self:
+        """`own_tables` are the names of those that the call's learners declare."""
+        episodes, steps, window, eval_steps = map(
+            arguments.get, ("episodes", "steps", "window", "eval_steps")
+        )
+        record = arguments.get("record", ())
         if (episodes is None) == (steps is None):
             raise TypeError(f"give exactly one of episodes and steps, not {episodes=} and {steps=}")
         unit: Literal["episode", "step"] = "step" if episodes is None else "episode"
@@ -58,43 +38,61 @@ class Experiment:
         window = 1 if window is None else checks.whole("window", window)
         if budget % window:
             raise ValueError(f"window={window} must divide {unit}s={budget}")
-        limit = env.max_steps if max_steps is None else checks.whole("max_steps", max_steps)
-        if unit == "episode" and limit is None and not env.can_end:
-            raise ValueError(
-                f"episodes={budget} can never be reached, as no episode of this environment can "
-                "end; set max_steps, or give the budget as steps"
-            )
-        recordable = (*recordable, *_STEP_RECORDS) if unit == "step" else recordable
+        options = _recordable(call, unit, own_tables)
         names = [record] if isinstance(record, str) or not isinstance(record, Iterable) else record
-        chosen = {checks.choice("record", name, recordable) for name in names}
-        if "weights" in chosen and not n_weights:
-            raise ValueError("record='weights' needs a network; a table is recorded as 'q'")
-        kept = tuple(name for name in recordable if name in chosen)
-        return cls(unit, budget, window, limit, kept, n_weights)
+        chosen = {checks.choice("record", name, options) for name in names}
+        if eval_steps is not None and "greedy_return" not in chosen:
+            raise ValueError("eval_steps has no effect unless record has 'greedy_return'")
+        limit = None if eval_steps is None else checks.whole("eval_steps", eval_steps)
+        return cls(unit, budget, window, tuple(name for name in options if name in chosen), limit)
 
-    def outputs(self, env: MDP) -> Mapping[str, Output]:
-        curve = Output((self.unit,), (self.budget // self.window,), np.float64)
-        table = ("state", "action"), env.legal.shape
-        kinds = {
-            **dict.fromkeys(_CURVES, curve),
-            "q": Output(*table, np.float64),
-            "visits": Output(*table, np.int64),
-            "v": Output(("state",), (env.n_states,), np.float64),
-            "weights": Output(("weight_index",), (self.n_weights,), np.float64),
-        }
-        outputs = {name: kinds[name] for name in self.record}
-        if "regret" in outputs:
-            outputs["never_ends"] = curve
-        if self.unit == "step" and outputs.keys() & {"returns", "lengths"}:
-            outputs["rewards"] = outputs["episodes"] = curve
-        count = Output((), (), np.int64)
-        flag = Output((), (), np.bool_)
-        return outputs | {"truncations": count, "total_steps": count, "diverged": flag}
+    @property
+    def n_windows(self) -> int:
+        return self.budget // self.window
 
-    def describe(self) -> dict[str, object]:
-        return {
-            f"{self.unit}s": self.budget,
-            "max_steps": self.max_steps,
-            "window": self.window,
-            "record": list(self.record),
-        }
+    @property
+    def times(self) -> NDArray[np.int64]:
+        """The last episode or step of each window."""
+        return np.arange(1, self.n_windows + 1) * self.window
+
+    @property
+    def judged(self) -> list[str]:
+        """The recorded measures that hold a run's values against an exact answer."""
+        return [name for name in self.record if name in MEASURES and MEASURES[name].judges_values]
+
+    def eval_steps_for(self, env: MDP, max_steps: int | None) -> int:
+        """By default there is room for any path that visits no state more than twice."""
+        return self.eval_steps or max_steps or max(_FEWEST_EVAL_STEPS, 2 * env.n_states)
+
+
+def _recordable(call: str, unit: str, own_tables: Sequence[str]) -> list[str]:
+    measures = {
+        name: measure
+        for name, measure in MEASURES.items()
+        if call in measure.calls and (unit == "step" or not measure.needs_steps)
+    }
+    tables = [*(name for name, measure in measures.items() if measure.is_table), *own_tables]
+    return [*measures, *own_tables, *(name + OVER_TIME for name in tables)]
+
+
+def read_seeds(seeds: Any) -> Seeds:
+    if isinstance(seeds, list | tuple) and any(isinstance(seed, list | tuple) for seed in seeds):
+        raise ValueError(f"seeds must be a count or a flat list, not {seeds!r:.80}")
+    if np.ndim(seeds if not isinstance(seeds, range) else []) == 0:
+        seeds = range(checks.whole("seeds", seeds))
+    if isinstance(seeds, range) and seeds and 0 <= seeds.start < seeds.stop < 2**63:
+        checks.fits_in_memory(f"seeds={len(seeds)}", 40 * len(seeds), "use fewer seeds")
+        return np.arange(seeds.start, seeds.stop, seeds.step, dtype=np.int64)
+    array = np.asarray(seeds)
+    if array.ndim != 1 or not array.size:
+        raise ValueError(
+            f"seeds must be a count or a flat list that is not empty, not {seeds!r:.80}"
+        )
+    if array.dtype.kind not in "iu" or array.min() < 0 or array.max() >= 2**63:
+        array = np.array(
+            [checks.whole(f"seeds[{i}]", s, 0, 2**63 - 1) for i, s in enumerate(seeds)]
+        )
+    ordered = np.sort(array)
+    if (repeated := ordered[1:][ordered[1:] == ordered[:-1]]).size:
+        raise ValueError(f"seeds has {repeated[0]} more than once; the runs would be identical")
+    return array.astype(np.int64)

@@ -1,81 +1,149 @@
 """A checked description of a sweep: everything about it but the seeds and where it runs."""
 
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
-from .. import checks
 from ..learners.user_rule import UserRule
 from ..mdp.mdp import MDP, reach
-from .combinations import kind_of, refuse_clashes, waits_for_episode
-from .design import Grid
+from .axes import TRIAL
+from .combinations import refuse_clashes
+from .design import Design, Group
+from .environments import Environments
 from .experiment import Experiment
-from .settings import Table
-
-_BYTES_PER_CELL = 500
-
-
-class Group(NamedTuple):
-    """Cells that can share a call of a kernel, and the settings of one of them."""
-
-    example: dict[str, Any]
-    cells: NDArray[np.int64]
+from .outputs import Output, outputs_of, padded_outputs, recorded_names
+from .settings import kind_of
+from .tables import Table
+from .unused import refuse_unused
 
 
 @dataclass(frozen=True)
 class Plan:
-    env: MDP
-    grid: Grid
+    """Its design always has the columns `env`, `gamma` and `max_steps`."""
+
+    envs: Environments
+    design: Design
     experiment: Experiment
+    predicts: bool = False
+    """It learns the state values of `target_policy`, or without one, of the policy that acts."""
     behaviour_policy: Table | None = None
     target_policy: Table | Literal["greedy"] | None = None
     round: int = 0
     """Picks other random streams for the same seeds."""
+    filled: dict[str, Output] = field(init=False)
+    """What the runs fill, padded to the largest: `outputs`, and what those are worked out from."""
 
     def __post_init__(self) -> None:
-        size = self.grid.size
-        checks.fits_in_memory(
-            f"a grid of {size:,} cells", _BYTES_PER_CELL * size, "sweep fewer values"
-        )
-        for example, _ in self.groups():
-            refuse_clashes(example)
-            if (setting := waits_for_episode(example)) and self.experiment.max_steps is None:
-                raise ValueError(f"{setting} needs max_steps: a frozen policy can loop for ever")
-            if example.get("network"):
-                from .networks import refuse_misfits
+        refuse_unused(self.design, self.experiment, self.predicts, self.target_policy)
+        limits = dict(self.limits)
+        self.envs.each(lambda env: self._refuse_misfit(env, limits[env]))
+        for example, _ in self.groups:
+            refuse_clashes(example, self.experiment, self.target_policy)
+        vars(self)["filled"] = padded_outputs(self.experiment, self.predicts, self.design)
 
-                refuse_misfits(self.env, self.experiment, example)
-        self._refuse_endless_policy()
-
-    def _refuse_endless_policy(self) -> None:
-        policy, experiment = self.behaviour_policy, self.experiment
-        if policy is None or experiment.unit == "step" or experiment.max_steps is not None:
-            return
-        if 0 in self.grid["epsilon"] and not reach(self.env, policy.entries > 0)[1]:
-            raise ValueError(
-                f"episodes={experiment.budget} can never be reached, as the policy ends no "
-                "episode; set max_steps, or an epsilon above 0"
-            )
-
+    @cached_property
     def groups(self) -> list[Group]:
-        return [Group(*group) for group in self.grid.split(kind_of)]
+        """Cells that can share a call of a kernel, as far as their settings go."""
+        return list(self.design.split(kind_of))
+
+    @cached_property
+    def outputs(self) -> dict[str, Output]:
+        """The variables of the result."""
+        return {name: self.filled[name] for name in recorded_names(self.experiment)}
+
+    def outputs_of(self, cell: Mapping[str, Any]) -> dict[str, Output]:
+        """What the runs of one cell fill, in the shapes of its own problem and learner."""
+        return outputs_of(self.experiment, self.predicts, cell)
 
     @property
+    def limits(self) -> list[tuple[MDP, int | None]]:
+        """Each environment with its `max_steps`."""
+        limits = self.design["max_steps"]
+        return list(zip(self.envs, limits * (len(self.envs) // len(limits)), strict=True))
+
+    @property
+    def run_bytes(self) -> int:
+        return sum(output.nbytes for output in self.filled.values())
+
+    @cached_property
     def guard(self) -> int:
         """Without `max_steps`, an episode this long is taken never to end."""
-        return max(10**8, 1000 * self.env.legal.size)
+        return max(10**8, 1000 * max(env.legal.size for env in self.envs))
 
     def describe(self) -> dict[str, object]:
-        """The settings as plain data. Plans that are described alike give the same runs."""
-        described: dict[str, object] = {
-            name: axis.labels if axis.swept else axis.labels[0]
-            for name, axis in self.grid.axes.items()
-        }
+        """The settings as plain data. Plans that are described alike give the same runs.
+
+        What a call did not give is left out, apart from what format 1 has always had, so that a
+        store outlives the arrival of new settings.
+        """
+        design, experiment = self.design, self.experiment
+
+        def plain(name: str) -> object:
+            return design.labels(name) if design.columns[name].dims else design.labels(name)[0]
+
+        described = {name: plain(name) for name, column in design.columns.items() if column.shown}
         for name in ("behaviour_policy", "target_policy"):
             if policy := getattr(self, name):
                 described[name] = str(policy)
-        if rules := [rule for rule in self.grid["algorithm"] if isinstance(rule, UserRule)]:
-            described["rules"] = {str(rule): rule.digest for rule in rules}
-        return described | self.experiment.describe()
+        if rules := [rule for rule in design["algorithm"] if isinstance(rule, UserRule)]:
+            described["rules"] = {str(rule): rule.digest for rule in dict.fromkeys(rules)}
+        if TRIAL in design.axes:
+            described[TRIAL] = design.axes[TRIAL]
+            described["trials"] = [n for n, each in design.columns.items() if TRIAL in each.dims]
+        if "env" in design.axes:
+            digests = " ".join(env.digest for env in self.envs).encode()
+            described |= {"env": plain("env"), "environment": hashlib.sha256(digests).hexdigest()}
+        if "features" in design.axes:
+            described["feature_matrices"] = [*map(str, design["features"])]
+        if experiment.eval_steps:
+            described["eval_steps"] = experiment.eval_steps
+        return described | {
+            f"{experiment.unit}s": experiment.budget,
+            "max_steps": plain("max_steps") if design.present("max_steps") else None,
+            "window": experiment.window,
+            "record": list(experiment.record),
+        }
+
+    def _refuse_misfit(self, env: MDP, max_steps: int | None) -> None:
+        design, experiment, behaviour = self.design, self.experiment, self.behaviour_policy
+        followed = behaviour.entries_for(env) if behaviour and self._may_not_explore else None
+        if experiment.unit == "episode" and max_steps is None:
+            never = f"episodes={experiment.budget} can never be reached, as"
+            if not env.can_end:
+                raise ValueError(
+                    f"{never} no episode of this environment can end; set max_steps, or give the "
+                    "budget as steps"
+                )
+            if followed is not None and not reach(env, followed > 0)[1]:
+                raise ValueError(
+                    f"{never} the policy ends no episode; set max_steps, or an epsilon above 0"
+                )
+        if self.predicts and followed is not None and isinstance(self.target_policy, Table):
+            from ..exact.approximation import refuse_uncovered
+
+            refuse_uncovered(env, self.target_policy.entries_for(env), followed)
+        by_episode = experiment.unit == "episode" and "online_regret" in experiment.record
+        if env.switch_steps and by_episode and experiment.window > 1:
+            raise ValueError(
+                "online_regret must know which phase of env each episode began in, which "
+                f"window={experiment.window} hides; use window=1, or give the budget as steps"
+            )
+        for network in dict.fromkeys(design.present("network")):
+            from .networks import features_on
+
+            if network.features is not None:
+                features_on(env, network)
+        for weights in design.present("initial_weights"):
+            for features in design.present("features") if isinstance(weights, Table) else ():
+                given, width = weights.entries_for(env).shape, features.matrix_for(env).shape[1]
+                if given != (width,) and (self.predicts or given != (width, env.n_actions)):
+                    raise ValueError(
+                        f"initial_weights has shape {given}, and there are {width:,} features; to "
+                        'sweep numbers, give xarray.DataArray(values, dims="initial_weights")'
+                    )
+
+    @cached_property
+    def _may_not_explore(self) -> bool:
+        return 0 in self.design.present("epsilon")

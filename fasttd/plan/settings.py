@@ -1,172 +1,293 @@
-"""Check the settings of a learning call, and lay them out as a grid."""
+"""Every setting, declared once. Designs, flags, labels and a store's identity derive from these.
 
-import hashlib
+The command line reads this module to print its help, so it imports nothing that is slow to load.
+"""
+
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import checks
 from ..distributions import Distribution
-from ..kernels.targets import RULES
-from ..learners.user_rule import UserRule
-from ..mdp.mdp import MDP
-from ..policies import as_probabilities
-from ..schedules import Schedule
-from .design import Axis, Grid, Reader, read_axis
-from .initial import read_initial_table
-from .unused import refuse_unknown
 
-ALGORITHMS = (*RULES, "double_q", "monte_carlo")
+Check = Callable[[str, Any], Any]
+"""Checks one value, which its first argument names in messages, and gives its normal form."""
+
+CONTROL = ("sweep", "history")
+_ACTING = (*CONTROL, "predict")
+_ON_STEPS = (*_ACTING, "policy_iteration")
+_ALL = (*_ON_STEPS, "learn_from")
 MAX_PLANNING_STEPS = 10**6
 
 
-class Table:
-    """Numbers by state, or by state and action, that stand where a setting would."""
+class Setting(NamedTuple):
+    """Something that decides how a run learns, and that a list of values makes an axis of."""
 
-    def __init__(self, entries: NDArray[np.float64]) -> None:
-        self.entries = entries
+    symbol: str
+    help: str
+    default: Any
+    """With None, it is absent unless it is given or the call works out a default."""
+    check: Check
+    calls: tuple[str, ...]
+    """Those that take it. In the others it keeps its default."""
+    text: type = float
+    """What a command line gives for it: float, int, str, bool, or object if it cannot."""
+    shapes_kernel: bool = False
+    """Each value needs code of its own, where most are only numbers that a kernel is given."""
+    always_shown: bool = False
+    """Results mention it even if it is not given. Leave this off, and older stores resume."""
+    in_titles: bool = False
+    """A picture or a report states it even where it is not swept."""
+    needs: tuple[str, ...] = ()
+    """It has no effect unless one of these is given too."""
+    other_names: tuple[str, ...] = ()
+    """What other libraries call it."""
 
-    def __repr__(self) -> str:
-        return f"table #{hashlib.sha256(self.entries.tobytes()).hexdigest()[:12]}"
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """The words that it takes, if they are a fixed few."""
+        return tuple(getattr(self.check, "keywords", {}).get("options", ()))
 
 
-def _number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
+def number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
     if isinstance(value, np.floating):
         value = float(str(value))  # A float32 means the decimal that it prints as.
     return checks.number(name, checks.rounded(checks.number(name, value)), low, high)
 
 
-def _rate(name: str, value: object, high: float = 1) -> float | Schedule:
-    if not isinstance(value, Schedule):
-        return _number(name, value, 0, high)
-    if value.high > high:
-        raise ValueError(f"{name} must be from 0 to {high:g}, and {value} reaches {value.high:g}")
-    return value
+def scheduled(name: str, value: object, low: float = 0, high: float = math.inf) -> Any:
+    """A number or a schedule."""
+    if not isinstance(value, int | float):
+        from ..schedules import Schedule
+
+        if isinstance(value, Schedule):
+            if value.high > high:
+                raise ValueError(
+                    f"{name} must be from {low:g} to {high:g}, and {value} reaches {value.high:g}"
+                )
+            return value
+    return number(name, value, low, high)
+
+
+fraction = partial(number, low=0, high=1)
+
+
+def _one_of(*options: str) -> Check:
+    return partial(checks.choice, options=options)
 
 
 def _initial(name: str, value: object) -> float | Distribution:
-    return value if isinstance(value, Distribution) else _number(name, value)
-
-
-def _algorithm(name: str, value: object) -> str | UserRule:
-    return UserRule(value) if callable(value) else checks.choice(name, value, ALGORITHMS)
+    return value if isinstance(value, Distribution) else number(name, value)
 
 
 def _network(name: str, value: object) -> object:
-    if value is None:
-        return None
-    from .networks import read_network
+    if value is not None:
+        from ..network import Network
 
-    return read_network(name, value)
+        if not isinstance(value, Network):
+            raise TypeError(f"{name} must be a fasttd.Network or None, not {value!r:.80}")
+    return value
 
 
-READERS: dict[str, Reader] = {
-    "algorithm": _algorithm,
-    "alpha": _rate,
-    "epsilon": _rate,
-    "temperature": partial(_rate, high=math.inf),
-    "gamma": partial(_number, low=0, high=1),
-    "initial_q": _initial,
-    "initial_v": _initial,
-    "update": partial(checks.choice, options=("step", "episode")),
-    "n_step": checks.whole,
-    "trace_decay": partial(_number, low=0, high=1),
-    "trace": partial(checks.choice, options=("accumulating", "replacing")),
-    "planning_steps": partial(checks.whole, low=0, high=MAX_PLANNING_STEPS),
-    "network": _network,
+def _read_later(name: str, value: object) -> object:
+    """For a value that can be checked only against the call or the environments."""
+    return value
+
+
+# In the order of a result's dimensions.
+SETTINGS = {
+    "algorithm": Setting(
+        "algorithm",
+        "the learning algorithm",
+        "q_learning",
+        _read_later,
+        _ALL,
+        text=str,
+        shapes_kernel=True,
+        always_shown=True,
+        in_titles=True,
+        other_names=("algo", "method"),
+    ),
+    "alpha": Setting(
+        "α",
+        "the step size, or a schedule",
+        0.1,
+        partial(scheduled, high=1),
+        _ALL,
+        always_shown=True,
+        in_titles=True,
+        other_names=("learning_rate", "lr", "step_size"),
+    ),
+    "epsilon": Setting(
+        "ε",
+        "the chance of exploring, or a schedule",
+        0.1,
+        partial(scheduled, high=1),
+        _ALL,
+        always_shown=True,
+        in_titles=True,
+        other_names=("eps", "exploration", "exploration_rate"),
+    ),
+    "temperature": Setting(
+        "temperature",
+        "selects Boltzmann exploration in place of ε-greedy",
+        None,
+        scheduled,
+        (*CONTROL, "learn_from"),
+        in_titles=True,
+        other_names=("tau", "temp"),
+    ),
+    "gamma": Setting(
+        "γ",
+        "the discount; by default the environment's",
+        None,
+        fraction,
+        _ALL,
+        always_shown=True,
+        other_names=("discount", "discount_factor", "discount_rate"),
+    ),
+    "initial_q": Setting(
+        "initial Q",
+        "the initial action values: a number or a distribution",
+        0.0,
+        _initial,
+        (*CONTROL, "learn_from"),
+        always_shown=True,
+        other_names=("q0", "q_init", "initial_value"),
+    ),
+    "initial_v": Setting(
+        "initial V",
+        "the initial state values: a number or a distribution",
+        0.0,
+        _initial,
+        ("predict",),
+        always_shown=True,
+        other_names=("v0", "v_init", "initial_value"),
+    ),
+    "update": Setting(
+        "update",
+        "learn after each step, or after each episode",
+        "step",
+        _one_of("step", "episode"),
+        _ACTING,
+        text=str,
+        shapes_kernel=True,
+        always_shown=True,
+    ),
+    "n_step": Setting(
+        "n",
+        "the length of returns",
+        1,
+        checks.whole,
+        _ON_STEPS,
+        text=int,
+        shapes_kernel=True,
+        always_shown=True,
+        other_names=("n",),
+    ),
+    "trace_decay": Setting(
+        "λ",
+        "λ of eligibility traces",
+        0.0,
+        fraction,
+        _ON_STEPS,
+        always_shown=True,
+        other_names=("lambda", "lam", "lmbda"),
+    ),
+    "trace": Setting(
+        "trace",
+        "the kind of eligibility trace",
+        "accumulating",
+        _one_of("accumulating", "replacing", "dutch"),
+        _ACTING,
+        text=str,
+        shapes_kernel=True,
+        always_shown=True,
+        needs=("trace_decay",),
+    ),
+    "correction": Setting(
+        "correction",
+        "how much of later errors flows back past an action; by default the algorithm's choice",
+        None,
+        _one_of("none", "tree", "importance", "retrace", "watkins"),
+        _ACTING,
+        text=str,
+        shapes_kernel=True,
+        needs=("n_step", "trace_decay"),
+    ),
+    "planning_steps": Setting(
+        "planning steps",
+        "Dyna's planned updates for each real step",
+        0,
+        partial(checks.whole, low=0, high=MAX_PLANNING_STEPS),
+        CONTROL,
+        text=int,
+        shapes_kernel=True,
+        always_shown=True,
+    ),
+    "planning_bonus": Setting(
+        "κ",
+        "κ of Dyna-Q+: a planned step pays κ √(steps since its action was tried) more",
+        0.0,
+        partial(number, low=0),
+        CONTROL,
+        needs=("planning_steps",),
+    ),
+    "exploring_starts": Setting(
+        "exploring starts",
+        "begin each episode with a state and an action drawn uniformly",
+        False,
+        checks.switch,
+        CONTROL,
+        text=bool,
+        shapes_kernel=True,
+    ),
+    "network": Setting(
+        "network",
+        "a network in place of the table",
+        None,
+        _network,
+        CONTROL,
+        text=object,
+        shapes_kernel=True,
+    ),
+    "features": Setting(
+        "features",
+        "a (state, feature) matrix, in which values are linear",
+        None,
+        _read_later,
+        _ACTING,
+        text=object,
+        shapes_kernel=True,
+    ),
+    "initial_weights": Setting(
+        "initial weights",
+        "the initial weights of the features: a number, a vector or a distribution",
+        0.0,
+        _initial,
+        _ACTING,
+        text=object,
+        needs=("features",),
+    ),
 }
-"""The settings that can be swept, in the order of a result's dimensions."""
 
 
-def read_grid(
-    env: MDP,
-    given: Mapping[str, Any],
-    parameters: Mapping[str, Any],
-    readers: Mapping[str, Reader] = READERS,
-    arguments: Collection[str] = (),
-) -> Grid:
-    """`given` holds settings of READERS, and `parameters` those of users' rules.
-
-    `arguments` are all that the call takes, of which one may be suggested for an unknown name.
-    """
-    given = {**given, "gamma": env.gamma if given["gamma"] is None else given["gamma"]}
-    if "network" in given and all(read_axis("network", given["network"], _network).values):
-        readers = {**readers, "alpha": partial(_rate, high=math.inf)}  # a learning rate
-    axes = {
-        name: _initial_table(env, name, given[name]) or read_axis(name, given[name], read)
-        for name, read in readers.items()
-        if name in given
-    }
-    return Grid(axes | _rule_parameters(axes["algorithm"].values, parameters, arguments))
+def settings_of(call: str) -> dict[str, Setting]:
+    return {name: setting for name, setting in SETTINGS.items() if call in setting.calls}
 
 
-def read_policy(env: MDP, name: str, policy: object) -> Table:
-    probabilities = as_probabilities(env, policy, name)
-    if probabilities.ndim != 2:
-        raise ValueError(f"{name} must be one policy, not a batch of shape {probabilities.shape}")
-    return Table(probabilities)
-
-
-def read_seeds(seeds: Any) -> NDArray[np.int64]:
-    if isinstance(seeds, list | tuple) and any(isinstance(seed, list | tuple) for seed in seeds):
-        raise ValueError(f"seeds must be a count or a flat list, not {seeds!r:.80}")
-    if np.ndim(seeds if not isinstance(seeds, range) else []) == 0:
-        seeds = range(checks.whole("seeds", seeds))
-    if isinstance(seeds, range) and seeds and 0 <= seeds.start < seeds.stop < 2**63:
-        checks.fits_in_memory(f"seeds={len(seeds)}", 40 * len(seeds), "use fewer seeds")
-        return np.arange(seeds.start, seeds.stop, seeds.step, dtype=np.int64)
-    array = np.asarray(seeds)
-    if array.ndim != 1 or not array.size:
-        raise ValueError(
-            f"seeds must be a count or a flat list that is not empty, not {seeds!r:.80}"
-        )
-    if array.dtype.kind not in "iu" or array.min() < 0 or array.max() >= 2**63:
-        array = np.array(
-            [checks.whole(f"seeds[{i}]", s, 0, 2**63 - 1) for i, s in enumerate(seeds)]
-        )
-    ordered = np.sort(array)
-    if (repeated := ordered[1:][ordered[1:] == ordered[:-1]]).size:
-        raise ValueError(f"seeds has {repeated[0]} more than once; the runs would be identical")
-    return array.astype(np.int64)
-
-
-def _initial_table(env: MDP, name: str, given: Any) -> Axis | None:
-    table = read_initial_table(env, name, given) if name in ("initial_q", "initial_v") else None
-    return None if table is None else Axis([Table(table)], swept=False)
-
-
-def _rule_parameters(
-    algorithms: list[Any], given: Mapping[str, Any], arguments: Collection[str]
-) -> dict[str, Axis]:
-    defaults: dict[str, Any] = {}
-    for rule in (algorithm for algorithm in algorithms if isinstance(algorithm, UserRule)):
-        for name, default in rule.parameters.items():
-            if name in RESERVED:
-                raise ValueError(
-                    f"{rule} has a parameter {name}, a name that fasttd uses; rename it"
-                )
-            if name not in given and (default is None or defaults.get(name, default) != default):
-                raise TypeError(f"{rule} has a parameter {name}; give it a value with {name}=")
-            defaults[name] = default
-    refuse_unknown(given.keys() - defaults.keys(), [*arguments, *defaults])
-    return {
-        name: read_axis(name, given.get(name, default), _number)
-        for name, default in defaults.items()
-    }
-
-
-RESERVED = {
-    *READERS,
-    *("episodes", "steps", "seeds", "max_steps", "record", "window", "threads", "progress"),
-    *("target_policy", "behaviour_policy", "store", "executor"),
-    *("env", "seed", "episode", "step", "state", "action", "returns", "lengths", "rewards", "q"),
-    *("regret", "never_ends", "q_error", "visits", "truncations", "total_steps", "diverged"),
-    *("finished", "weights", "weight_index", "measure", "confidence", "mean", "win_rate"),
-    *("held_out", "ci_low", "ci_high", "on_edge", "runs", "failed"),
-    *("passes", "columns", "unknown_states", "skipped", "inferred_ends"),
-}
-"""Names that a rule's parameter cannot have, as calls or results already use them."""
+def kind_of(name: str, value: Any) -> Hashable:
+    """Values of the same kind combine with the same things, and can share a kernel."""
+    if name == "env":
+        return value.legal.shape  # type: ignore[no-any-return]
+    if name in SETTINGS and SETTINGS[name].shapes_kernel:
+        return value  # type: ignore[no-any-return]
+    if name in ("trace_decay", "planning_bonus", "max_steps"):
+        return bool(value)
+    if isinstance(value, float):
+        return float
+    # A schedule, a distribution, or else a table or a learner's setting that shapes its code.
+    return getattr(value, "clock", None) or getattr(value, "kind", value)  # type: ignore[no-any-return]

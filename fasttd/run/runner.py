@@ -14,15 +14,15 @@ from ..kernels.episodes import learner
 from ..kernels.job import Status
 from ..kernels.slots import aligned_zeros
 from ..learners.user_rule import UserRule
+from ..plan.design import Cells
 from ..plan.plan import Plan
-from .binding.jobs import Cells, Job, Jobs
+from .binding.jobs import Job, Jobs, padded
 from .binding.layout import Kernels, Layout, lay_out
-from .scoring import Measures
+from .scoring import Scoring
+from .sheet import Arrays, Sheet, blank
 from .threads import run_on_threads
 
-Arrays = dict[str, NDArray[Any]]
-
-_KERNEL_NAMES = {"q": "values", "v": "values", "q_error": "error", "rms_error": "error"}
+_KERNEL_NAMES = {"q": "values", "v": "values"}
 _PAST_EVERY_RUN = 2**62
 
 
@@ -31,7 +31,11 @@ class Runner:
 
     def __init__(self, plan: Plan, kernels: Kernels = learner) -> None:
         self.plan, self._kernels = plan, kernels
-        self._measures, self._jobs = Measures(plan), Jobs(plan)
+        self._scoring, self._jobs = Scoring(plan), Jobs(plan)
+        self._exact = {
+            "exact": padded(self._scoring.exact),
+            "error_weights": padded(self._scoring.error_weights),
+        }
         self._compiling = threading.Lock()  # Or each thread would compile a kernel of its own.
 
     def run(
@@ -49,74 +53,86 @@ class Runner:
         No run begins after `patience` seconds, and those left out have a `total_steps` of 0.
         """
         cells = np.arange(cells.start, cells.stop) if isinstance(cells, range) else cells
-        outputs = self.plan.experiment.outputs(self.plan.env)
-        arrays: Arrays = {
-            name: np.zeros((len(cells), len(seeds), *shape), float if dtype is np.float64 else int)
-            for name, (_, shape, dtype) in outputs.items()
-        }
-        stop = np.zeros(1, np.int64)
-        shared: dict[str, Any] = {
-            _KERNEL_NAMES.get(name, name): array for name, array in arrays.items()
-        }
-        shared = self._measures.for_kernel(shared) | {"seeds": seeds, "n_seeds": len(seeds)}
+        arrays, stop = blank(self.plan.filled, len(cells), len(seeds)), np.zeros(1, np.int64)
+        shared = self._exact | {"seeds": seeds, "n_seeds": len(seeds), "stop": stop}
         calls, statuses = [], []
         with self._compiling:
             jobs = list(self._jobs.within(cells))
-        for job in jobs:
+        sheets = [
+            Sheet(self.plan.outputs_of(job.example), job.cells, arrays, cells) for job in jobs
+        ]
+        for job, sheet in zip(jobs, sheets, strict=True):
             settings = job.arguments["settings"]
-            settings["first_row"] = np.searchsorted(cells, job.cells) * len(seeds)
-            settings["exact"] = self._measures.exact_offsets(job.cells)
-            job.arguments.update(shared, **extra, settings=settings.view(np.int64), stop=stop)
+            settings["first_row"] = sheet.first_rows
+            settings["exact"] = self._scoring.exact_offsets(job.cells)
+            job.arguments.update(shared, **extra, settings=settings.view(np.int64))
+            job.arguments.update(self._for_kernel(sheet))
             job.arguments["queue"] = aligned_zeros(1, 8)
             with self._compiling:
                 layout = lay_out(self._kernels, job.variant, job.arguments, threads, len(jobs))
             for _ in range(layout.n_calls):
-                statuses.append(aligned_zeros(1, 8)[0])  # A cache line that no other thread writes.
-                calls.append(partial(self._call, job, layout, statuses[-1], cells, arrays))
+                # A cache line that no other thread writes.
+                statuses.append((status := aligned_zeros(1, 8)[0], sheet))
+                calls.append(partial(self._call, job, layout, status, sheet))
 
         deadline = time.monotonic() + patience
 
         def poll() -> None:
-            report(done := sum(int(status[Status.PROGRESS]) for status in statuses))
+            report(done := sum(int(status[Status.PROGRESS]) for status, _ in statuses))
             if done and time.monotonic() > deadline:
                 for job in jobs:
                     job.arguments["queue"].fill(_PAST_EVERY_RUN)
 
         run_on_threads(calls, threads, partial(stop.fill, 1), poll)
-        if endless := max(int(status[Status.ENDLESS_ROW]) for status in statuses):
-            cell, seed = divmod(endless - 1, len(seeds))
-            raise self._endless(cells[cell], seeds[seed])
-        return self._finished(arrays)
+        for status, sheet in statuses:
+            if endless := int(status[Status.ENDLESS_ROW]):
+                cell, seed = divmod(endless - 1, len(seeds))
+                raise self._endless(sheet.cells[cell], seeds[seed])
+        for sheet in sheets:
+            sheet.hand_in()
+        return self._finished(cells, arrays)
 
-    def _call(
-        self, job: Job, layout: Layout, status: NDArray[np.int64], cells: Cells, arrays: Arrays
-    ) -> None:
+    def _for_kernel(self, sheet: Sheet) -> Arrays:
+        """The outputs that the kernel fills itself, by its names for them."""
+        names = _KERNEL_NAMES | {self._scoring.probe: "error"}
+        scored = {*self.plan.experiment.judged, "never_ends", "online_regret"} - names.keys()
+        return {names.get(name, name): a for name, a in sheet.arrays.items() if name not in scored}
+
+    def _call(self, job: Job, layout: Layout, status: NDArray[np.int64], sheet: Sheet) -> None:
         if job.arguments["stop"][0]:
             return
         memory = aligned_zeros(layout.n_lanes, layout.lane_words).view(np.float64)
         own: dict[str, Any] = {"memory": memory, "status": status}
         own |= {"n_lanes": layout.n_lanes, "prefetch": layout.prefetch}
-        with self._measures.snapshots(cells, arrays, job.arguments["stop"]) as snapshots:
+        with self._scoring.snapshots(sheet, job.arguments["stop"]) as snapshots:
             try:
                 layout.kernel(job.arguments | own | snapshots)
             except Exception as error:
-                if isinstance(job.algorithm, UserRule):
-                    raise job.algorithm.mistake(error) from None
+                if isinstance(algorithm := job.example["algorithm"], UserRule):
+                    raise algorithm.mistake(error) from None
                 raise
 
-    def _finished(self, arrays: Arrays) -> Arrays:
+    def _finished(self, cells: Cells, arrays: Arrays) -> Arrays:
         diverged = arrays["diverged"] = arrays["diverged"].astype(bool)
         for name in arrays.keys() & {"q", "v"}:
             arrays[name][diverged] = np.nan
-        if "v" in arrays:  # Where nothing can be done, nothing more is earned.
-            arrays["v"][..., ~self.plan.env.legal.any(1)] = 0
-        return arrays
+        for name in arrays.keys() & {"v", "v_over_time"}:
+            self._zero_ends(cells, arrays[name])
+        if "online_regret" in arrays:
+            self._scoring.add_online_regret(cells, arrays)
+        return {name: arrays[name] for name in self.plan.outputs}
+
+    def _zero_ends(self, cells: Cells, values: NDArray[Any]) -> None:
+        """Where nothing can be done, nothing more is earned."""
+        positions = self.plan.design.positions("env", cells)
+        firsts = np.flatnonzero(np.diff(positions, prepend=-1)).tolist()
+        for first, end in zip(firsts, [*firsts[1:], len(cells)], strict=True):
+            legal = self.plan.envs[positions[first]].legal
+            values[first:end, ..., np.flatnonzero(~legal.any(1))] = 0
 
     def _endless(self, cell: int, seed: int) -> ValueError:
-        settings = self.plan.grid.cell(cell)
-        run = ", ".join(
-            [*(f"{dim}={settings[dim]!r}" for dim in self.plan.grid.dims), f"seed={seed}"]
-        )
+        place = self.plan.design.place(cell) | {"seed": int(seed)}
+        run = ", ".join(f"{dim}={label!r}" for dim, label in place.items())
         return ValueError(
             f"an episode of the run with {run} has not ended after {self.plan.guard:,} steps; "
             "set max_steps to cut episodes short, or to allow longer ones"

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..plan.design import Cells
 from ..plan.plan import Plan
-from ..run.binding.jobs import Cells
-from ..run.runner import Arrays
+from ..run.sheet import Arrays
 from .tiles import FULL_SPEED_RUNS, Tile, Tiling, even_part
 from .work import Outcome
 
@@ -47,8 +47,8 @@ class Backlog:
         self.n_out = self.n_finished = 0
         self._runs_per_second = 0.0
         self._fewest = FULL_SPEED_RUNS
-        self._kinds = np.empty(plan.grid.size, int)
-        for kind, group in enumerate(plan.groups()):
+        self._kinds = np.empty(plan.design.size, int)
+        for kind, group in enumerate(plan.groups):
             self._kinds[group.cells] = kind
 
     def take(self, slots: int) -> Batch:

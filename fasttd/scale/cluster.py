@@ -12,8 +12,8 @@ from typing import Any
 from distributed import KilledWorker, WorkerPlugin, get_worker
 from distributed.comm.core import CommClosedError
 
+from ..plan.design import Cells
 from ..plan.plan import Plan
-from ..run.binding.jobs import Cells
 from ..run.runner import Runner
 from .parcel import pack
 from .work import Outcome, Seeds, refuse_other_software, run_batch, software

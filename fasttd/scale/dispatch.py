@@ -13,7 +13,7 @@ from .. import checks
 from ..machine import free_memory
 from ..plan.plan import Plan
 from ..run.labelling import label, refuse_if_too_large
-from ..run.runner import Arrays
+from ..run.sheet import Arrays
 from ..run.threads import Progress
 from .backlog import Backlog, Batch, Finished
 from .load import require_store_libraries
@@ -55,7 +55,7 @@ def sweep_in_batches(
     checks.fits_in_memory(
         "one run", _COPIES_IN_FLIGHT * run_bytes(plan), "average with window=, or keep less"
     )
-    n_runs = plan.grid.size * len(seeds)
+    n_runs = plan.design.size * len(seeds)
     checks.fits_in_memory(f"keeping track of {n_runs:,} runs", 4 * n_runs, "use fewer seeds")
     kept = Store(store, plan, seeds)
     with kept.writing() as writer:
@@ -118,10 +118,10 @@ class _Memory:
     def __init__(self, plan: Plan, seeds: Seeds) -> None:
         refuse_if_too_large(plan, len(seeds))
         self.tiling, self.seeds = Tiling.choose(plan, len(seeds)), seeds
-        self.missing = np.ones((plan.grid.size, len(seeds)), bool)
+        self.missing = np.ones((plan.design.size, len(seeds)), bool)
         self.arrays: Arrays = {
             name: np.empty((*self.missing.shape, *shape), dtype)
-            for name, (_, shape, dtype) in plan.experiment.outputs(plan.env).items()
+            for name, (_, shape, dtype, _) in plan.outputs.items()
         }
 
     def add(self, runs: Finished) -> None:

@@ -44,7 +44,7 @@ def create(folder: Folder, template: xr.Dataset, tiling: Tiling) -> None:
                 disk.remove(old)
     group = zarr.open_group(folder, mode="r+", zarr_format=3)
 
-    def add(name: object, like: xr.Variable, dtype: Any, chunks: Any, **options: Any) -> Any:
+    def add(name: object, like: Any, dtype: Any, chunks: Any, **options: Any) -> Any:
         return group.create_array(
             str(name),
             shape=like.shape,

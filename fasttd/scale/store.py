@@ -27,8 +27,8 @@ class Store:
     def __init__(self, path: object, plan: Plan, seeds: Seeds) -> None:
         self._path, self._plan, self._seeds = local_path("store", path), plan, seeds
         blanks: dict[str, Any] = {
-            name: np.broadcast_to(np.zeros((), dtype), (plan.grid.size, len(seeds), *shape))
-            for name, (_, shape, dtype) in plan.experiment.outputs(plan.env).items()
+            name: np.broadcast_to(np.zeros((), dtype), (plan.design.size, len(seeds), *shape))
+            for name, (_, shape, dtype, _) in plan.outputs.items()
         }
         self._template = label(plan, seeds, blanks)
         self._positions: slice | Seeds = slice(len(seeds))
@@ -70,7 +70,7 @@ class Store:
                 layout.add_seeds(folder, zarr.open_group(folder, mode="r+"), seeds[len(old) :])
         group = zarr.open_group(folder, mode="r+")
         repair.restore_labels(group, self._template)
-        wanted = np.zeros((self._plan.grid.size, len(seeds)), bool)
+        wanted = np.zeros((self._plan.design.size, len(seeds)), bool)
         wanted[:, self._positions] = True
         return Writer(group, seeds, repair.runs_to_make(group, wanted))
 
@@ -103,7 +103,7 @@ class Store:
                 f"it has the random streams of fasttd {stored['fasttd_version']} (version "
                 f"{stored['streams_version']}), and these are version {STREAMS_VERSION}"
             )
-        if stored["environment"] != wanted["environment"]:
+        if stored.get("environment") != wanted.get("environment"):
             yield "the environment has other transitions, rewards or starts"
         elif layout.is_created(group):
             for name in {"state", "action"} & {*self._template.coords} & {*group}:

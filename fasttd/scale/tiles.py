@@ -51,11 +51,11 @@ class Tiling:
         fewest = max(1, min(FULL_SPEED_RUNS, _MOST_BYTES // each))
         room = min(max(_USUAL_BYTES // each, fewest), _MOST_RUNS)
         chunk: list[int] = []
-        for length in (n_seeds, *plan.grid.shape[::-1]):
+        for length in (n_seeds, *plan.design.shape[::-1]):
             chunk.insert(0, even_part(length, room))
             room = room // length or 1
         chunk[-1] *= room  # A sweep smaller than a tile leaves space for seeds that come later.
-        return cls((*plan.grid.shape, n_seeds), tuple(chunk))
+        return cls((*plan.design.shape, n_seeds), tuple(chunk))
 
     def __iter__(self) -> Iterator[Tile]:
         *grid, n_seeds = self.shape
@@ -78,7 +78,7 @@ class Tiling:
 
 
 def run_bytes(plan: Plan) -> int:
-    return sum(output.nbytes for output in plan.experiment.outputs(plan.env).values())
+    return sum(output.nbytes for output in plan.outputs.values())
 
 
 def even_part(length: int, most: int) -> int:

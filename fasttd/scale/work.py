@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import version
-from ..run.binding.jobs import Cells
-from ..run.runner import Arrays, Runner
+from ..plan.design import Cells
+from ..run.runner import Runner
+from ..run.sheet import Arrays
 from . import streams
 
 _PATIENCE_SECONDS = 2.0

@@ -10,8 +10,8 @@ from functools import partial
 from typing import Any
 
 from ..machine import usable_cores
+from ..plan.design import Cells
 from ..plan.plan import Plan
-from ..run.binding.jobs import Cells
 from ..run.binding.layout import read_threads
 from ..run.runner import Runner
 from .parcel import pack

@@ -7,16 +7,10 @@ import pytest
 
 import fasttd as td
 from fasttd.plan.plan import Plan
-from fasttd.run import runner
 from fasttd.schedules import exponential, linear, sequence
 
 CLIFF = td.envs.cliff_walking()
 UP = np.zeros(48, int)
-
-
-@pytest.fixture
-def no_kernels(monkeypatch):
-    monkeypatch.setattr(runner, "lay_out", lambda *_: pytest.fail("a kernel was asked for"))
 
 
 @pytest.mark.parametrize(

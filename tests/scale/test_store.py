@@ -78,7 +78,7 @@ def test_any_tiling_gives_the_same_result(tmp_path, monkeypatch, most_runs):
 )
 def test_tiles_cover_each_run_once_and_make_few_files(alphas, epsilons, seeds, episodes):
     grid = {"alpha": np.linspace(0, 1, alphas), "epsilon": np.linspace(0, 1, epsilons)}
-    plan = plan_control(ENV, **grid, episodes=episodes)
+    plan = plan_control(ENV, **grid, episodes=episodes, record=["returns", "lengths"])
     tiling = tiles.Tiling.choose(plan, seeds)
     covered = np.zeros((alphas, epsilons, seeds), np.int8)
     for tile in tiling:

@@ -10,8 +10,12 @@ from numpy.typing import NDArray
 from ...distributions import Distribution
 from ...kernels.job import CHUNK, ILLEGAL, SCHEDULE, SETTINGS, Variant
 from ...learners.user_rule import UserRule
-from ...plan.plan import Group, Plan
-from ...plan.settings import Table
+from ...mdp.mdp import MDP
+from ...plan.combinations import uses
+from ...plan.design import Cells, Group
+from ...plan.plan import Plan
+from ...plan.settings import kind_of
+from ...plan.tables import Table
 from ...schedules import Schedule
 from .learner import learner_of
 from .problem import problem_of
@@ -27,9 +31,6 @@ _RUNAWAY = 2.0**53
 
 _NEVER = 2**62
 
-Cells = NDArray[np.int64]
-"""The numbers of some cells of a grid, in ascending order."""
-
 
 class Job(NamedTuple):
     """One group of cells. `arguments` still lacks the seeds, the outputs and the working memory."""
@@ -37,40 +38,21 @@ class Job(NamedTuple):
     variant: Variant
     arguments: dict[str, Any]
     cells: NDArray[np.int64]
-    algorithm: str | UserRule
+    example: dict[str, Any]
 
 
 class Jobs:
     """A plan, translated once for any number of batches."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, self._problem = plan, problem_of(plan.env)
-        self._groups = plan.groups()
-        names = plan.grid.axes.keys()
-        (exploration,) = names & {"epsilon", "temperature"}
-        (initial,) = names & {"initial_q", "initial_v"}
-        tables = _ScheduleTables(plan, plan.grid["alpha"] + plan.grid[exploration])
-        locations, spreads = np.array([_location_and_spread(v) for v in plan.grid[initial]]).T
-        scales = np.maximum(abs(locations), spreads).clip(min=max(self._problem.largest_reward, 1))
-        if isinstance(table := plan.grid[initial][0], Table):
-            scales = scales.clip(min=abs(table.entries).max())
-        # For each entry of SETTINGS: the setting that decides it, and what each value gives.
-        self._entries = {
-            "alpha": ("alpha", tables.records(plan.grid["alpha"])),
-            "exploration": (exploration, tables.records(plan.grid[exploration])),
-            "initial_value": (initial, locations),
-            "initial_spread": (initial, spreads),
-            "bound": (
-                initial,
-                np.where(scales > _HARMLESS, np.inf, scales.clip(max=_HARMLESS) * _RUNAWAY),
-            ),
-            **{
-                name: (name, np.array(plan.grid[name])) for name in names & {"gamma", "trace_decay"}
-            },
-        }
-        self._shared = self._problem.job | self._limits() | self._tables(plan.grid[initial][0])
-        self._shared["schedules"] = tables.joined()
-        self._may_overflow = bool(scales.max() > _HARMLESS)
+        self.plan, design = plan, plan.design
+        self._groups = list(design.split(lambda n, v: v if n == "env" else kind_of(n, v)))
+        self._initial = "initial_v" if plan.predicts else "initial_q"
+        rates = [name for name in ("alpha", "epsilon", "temperature") if name in design]
+        tables = _ScheduleTables(plan, [value for name in rates for value in design[name]])
+        self._records = {name: tables.records([v or 0.0 for v in design[name]]) for name in rates}
+        self._schedules = tables.joined()
+        self._starts = np.array([_location_and_spread(v) for v in design[self._initial]])
 
     def within(self, cells: Cells) -> Iterator[Job]:
         for example, members in self._groups:
@@ -80,62 +62,90 @@ class Jobs:
                 yield self._job(Group(example, chosen))
 
     def _job(self, group: Group) -> Job:
-        grid, (example, cells) = self.plan.grid, group
+        design, (example, cells) = self.plan.design, group
+        self._refuse_new(example)
+        env, initial = example["env"], example[self._initial]
+        problem = problem_of(env)
         settings = np.zeros(len(cells), SETTINGS)
-        for entry, (name, values) in self._entries.items():
-            settings[entry] = values[grid.positions(name, cells)]
-        algorithm, longest = example["algorithm"], self._shared["max_steps"]
-        arguments = self._shared | {
+        explores = "epsilon" if example.get("temperature") is None else "temperature"
+        for entry, name in ("alpha", "alpha"), ("exploration", explores):
+            settings[entry] = self._records[name][design.positions(name, cells)]
+        for name in ("gamma", "trace_decay"):
+            settings[name] = np.take(design[name], design.positions(name, cells))
+        locations, spreads = self._starts[design.positions(self._initial, cells)].T
+        scales = np.maximum(abs(locations), spreads).clip(min=max(problem.largest_reward, 1))
+        if isinstance(initial, Table):
+            scales = scales.clip(min=abs(initial.entries_for(env)).max())
+        settings["initial_value"], settings["initial_spread"] = locations, spreads
+        settings["bound"] = np.where(
+            scales > _HARMLESS, np.inf, scales.clip(max=_HARMLESS) * _RUNAWAY
+        )
+        arguments = problem.job | self._limits(example["max_steps"]) | self._tables(env, initial)
+        algorithm, longest = example["algorithm"], arguments["max_steps"]
+        arguments |= {
+            "schedules": self._schedules,
             "settings": settings,
             "n_cells": len(cells),
-            "n_step": min(
-                longest if algorithm == "monte_carlo" else example.get("n_step", 1), longest
-            ),
-            "planning_steps": example.get("planning_steps", 0),
+            "n_step": min(longest if algorithm == "monte_carlo" else example["n_step"], longest),
+            "planning_steps": example["planning_steps"],
         }
         if isinstance(algorithm, UserRule) and algorithm.parameters:
             columns = [
-                np.take(grid[name], grid.positions(name, cells)) for name in algorithm.parameters
+                np.array(design[name], float)[design.positions(name, cells)]
+                for name in algorithm.parameters
             ]
             arguments["parameters"] = np.column_stack(columns)
-        variant = self._variant(example)
+        variant = self._variant(example, bool(scales.max() > _HARMLESS))
         if network := example.get("network"):
             from .networks import architecture_of, arguments_of
 
             variant = variant._replace(network=architecture_of(network), may_diverge=True)
-            arguments |= arguments_of(self.plan.env, network, self.plan.experiment)
-        return Job(variant, arguments, cells, algorithm)
+            arguments |= arguments_of(env, network, self.plan.experiment, example["max_steps"])
+        return Job(variant, arguments, cells, example)
 
-    def _variant(self, example: dict[str, Any]) -> Variant:
-        plan, record = self.plan, set(self.plan.experiment.record)
-        learner = learner_of(example, plan.target_policy, plan.behaviour_policy is not None)
-        unbounded = isinstance(example["algorithm"], UserRule) or example.get("trace_decay", 0) > 0
+    def _refuse_new(self, example: dict[str, Any]) -> None:
+        plan, new = self.plan, ("correction", "planning_bonus", "exploring_starts", "features")
+        lacking = [name for name in new if uses(example, name)]
+        lacking += ["trace='dutch'"] * (example["trace"] == "dutch")
+        lacking += ["a switching env"] * bool(example["env"].switch_steps)
+        lacking += ["behaviour_policy"] * bool(plan.predicts and plan.target_policy)
+        record = plan.experiment.record
+        lacking += [n for n in record if n.endswith("_over_time") or n == "discounted_returns"]
+        if plan.predicts and plan.experiment.unit == "episode":
+            lacking += [name for name in plan.experiment.judged if name != "rms_error"]
+        if lacking:
+            raise NotImplementedError(f"the kernels do not yet take {lacking[0]}")
+
+    def _variant(self, example: dict[str, Any], may_overflow: bool) -> Variant:
+        plan, given = self.plan, self.plan.behaviour_policy is not None
+        learner = learner_of(example, plan.target_policy, given, plan.predicts)
+        unbounded = isinstance(example["algorithm"], UserRule) or example["trace_decay"] > 0
         return Variant(
-            **self._problem.variant,
+            **problem_of(example["env"]).variant,
             **learner,
-            may_diverge=self._may_overflow or unbounded,
+            may_diverge=may_overflow or unbounded,
             budget=plan.experiment.unit,
-            visits="visits" in record,
-            probes=bool(record & {"regret", "q_error", "rms_error"}),
+            visits="visits" in plan.experiment.record,
+            probes=bool(plan.experiment.judged),
         )
 
-    def _limits(self) -> dict[str, Any]:
+    def _limits(self, max_steps: int | None) -> dict[str, Any]:
         experiment = self.plan.experiment
         if experiment.unit == "step":
-            longest = min(experiment.max_steps or _NEVER, experiment.budget + 1)
+            longest = min(max_steps or _NEVER, experiment.budget + 1)
         else:
-            longest = min(experiment.max_steps or self.plan.guard, 2**53)
+            longest = min(max_steps or self.plan.guard, 2**53)
         return {
             "budget": experiment.budget,
             "window": experiment.window,
             "max_steps": longest,
-            "guarded": experiment.unit == "episode" and experiment.max_steps is None,
+            "guarded": experiment.unit == "episode" and max_steps is None,
             "round": self.plan.round,
         }
 
-    def _tables(self, initial: object) -> dict[str, Any]:
+    def _tables(self, env: MDP, initial: object) -> dict[str, Any]:
         """The given tables. One with a leading dimension has an entry for each seed."""
-        plan, legal = self.plan, self.plan.env.legal
+        plan, legal = self.plan, env.legal
         tables: dict[str, Any] = {}
 
         def add(name: str, table: NDArray[np.float64], used: NDArray[np.bool_]) -> None:
@@ -143,12 +153,13 @@ class Jobs:
             if table.ndim > used.ndim:
                 tables[f"{name}_stride"] = used.size
 
-        valued = np.ones(len(legal), bool) if "initial_v" in plan.grid.axes else legal
+        valued = np.ones(len(legal), bool) if plan.predicts else legal
         if isinstance(initial, Table) or not valued.all():
-            add("initial", initial.entries if isinstance(initial, Table) else np.zeros(()), valued)
+            entries = initial.entries_for(env) if isinstance(initial, Table) else np.zeros(())
+            add("initial", entries, valued)
         for name, policy in ("behaviour", plan.behaviour_policy), ("target", plan.target_policy):
             if isinstance(policy, Table):
-                add(name, policy.entries, legal)
+                add(name, policy.entries_for(env), legal)
         return tables
 
 
@@ -162,6 +173,7 @@ class _ScheduleTables:
 
     def __init__(self, plan: Plan, values: list[Any]) -> None:
         self._experiment, self._tables, self._size = plan.experiment, [np.zeros(1)], 1
+        self._limit = max(plan.design.present("max_steps"), default=None)
         n_schedules = sum(isinstance(value, Schedule) for value in values)
         self._longest = max(1, min(_LONGEST_TABLE, _ALL_TABLES // max(n_schedules, 1)))
 
@@ -177,7 +189,7 @@ class _ScheduleTables:
         return np.concatenate(self._tables)
 
     def _add(self, schedule: Schedule) -> NDArray[np.void]:
-        budget, limit = self._experiment.budget, self._experiment.max_steps
+        budget, limit = self._experiment.budget, self._limit
         by_episode = self._experiment.unit == "step" or schedule.clock == "episode"
         reach = budget if by_episode else budget * (limit or 100)
         table = schedule.listed

@@ -11,7 +11,7 @@ _BORROWED_RULES = {"double_q": "q_learning", "monte_carlo": "sarsa", "td": "sars
 
 
 def learner_of(
-    cell: Mapping[str, Any], target_policy: object, behaviour_given: bool
+    cell: Mapping[str, Any], target_policy: object, behaviour_given: bool, predicts: bool
 ) -> dict[str, Any]:
     """The fields of `Variant` that describe the learner in one cell of the grid."""
     algorithm = cell["algorithm"]
@@ -20,19 +20,19 @@ def learner_of(
     rule = _BORROWED_RULES.get(algorithm, algorithm)
     if isinstance(algorithm, UserRule):
         rule = algorithm.compiled()
-    exploration = "boltzmann" if "temperature" in cell else "epsilon_greedy"
-    initial = cell.get("initial_q", cell.get("initial_v"))
+    exploration = "boltzmann" if cell.get("temperature") is not None else "epsilon_greedy"
+    initial = cell["initial_v" if predicts else "initial_q"]
     return {
         "rule": rule,
         "exploration": "given" if behaviour_given else exploration,
         "target": "behaviour" if target is None else "greedy" if target == "greedy" else "given",
         "alpha_clock": clock_of(cell["alpha"]),
-        "exploration_clock": clock_of(cell.get("temperature", cell.get("epsilon"))),
+        "exploration_clock": clock_of(cell.get("temperature") or cell.get("epsilon")),
         "initial": initial.kind if isinstance(initial, Distribution) else "fixed",
         "credit": _credit(cell, off_policy=target is not None),
         "deferred": uses(cell, "update") and algorithm != "monte_carlo",
         "planning": uses(cell, "planning_steps"),
-        "state_values": "initial_v" in cell,
+        "state_values": predicts,
     }
 
 

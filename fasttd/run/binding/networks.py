@@ -24,15 +24,17 @@ def architecture_of(network: Network) -> Architecture:
     )
 
 
-def arguments_of(env: MDP, network: Network, experiment: Experiment) -> dict[str, Any]:
+def arguments_of(
+    env: MDP, network: Network, experiment: Experiment, max_steps: int | None
+) -> dict[str, Any]:
     """The network's arguments of `Job`."""
-    longest = 1 if experiment.unit == "step" else experiment.max_steps or np.inf
+    longest = 1 if experiment.unit == "step" else max_steps or np.inf
     arguments: dict[str, Any] = {
         "batch": network.batch or 1,
         "replay": min(network.replay or network.batch or 1, experiment.budget * longest),
         "target_every": network.target_every or 0,
         "episodes_per_update": network.episodes_per_update or 0,
-        "weights_per_row": experiment.n_weights,
+        "weights_per_row": network.n_weights(env),
     }
     if network.features is not None:
         n_states, n_features = (features := features_on(env, network)).shape

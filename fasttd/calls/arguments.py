@@ -1,0 +1,22 @@
+"""What the signatures of the calls have in common."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..mdp.mdp import MDP
+
+Value = TypeVar("Value")
+Swept: TypeAlias = Value | Sequence[Value] | NDArray[Any]
+PerEnv: TypeAlias = Value | Callable[[MDP], Value]
+Algorithm: TypeAlias = str | type | Callable[..., float]
+Envs: TypeAlias = MDP | Sequence[MDP] | Mapping[Any, MDP]
+Trials: TypeAlias = pd.DataFrame | Sequence[Mapping[str, Any]]
+
+
+def arguments_of(call_locals: Mapping[str, Any]) -> dict[str, Any]:
+    """Every argument but `env`, from `locals()` at the start of a call whose last is `**own`."""
+    arguments = {name: value for name, value in call_locals.items() if name not in ("env", "own")}
+    return arguments | dict(call_locals["own"])

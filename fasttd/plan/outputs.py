@@ -1,0 +1,102 @@
+"""The dimensions and shape of everything that is kept of a run."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from .design import Design
+from .experiment import Experiment
+from .measures import ALWAYS_RECORDED, CLOCK, MEASURES, OVER_TIME
+
+
+class Output(NamedTuple):
+    """One variable of a result, as far as a single run is concerned."""
+
+    dims: tuple[str, ...]
+    shape: tuple[int, ...]
+    dtype: type
+    padded: bool = False
+    """Some runs fill only a part of it, or none, and leave NaN in the rest."""
+
+    @property
+    def nbytes(self) -> int:
+        return 8 * math.prod(self.shape)
+
+
+def recorded_names(experiment: Experiment) -> list[str]:
+    """The variables of a result."""
+    brought = (
+        other
+        for name in experiment.record
+        for other in (MEASURES[name].brings if name in MEASURES else ())
+        if experiment.unit == "step" or not MEASURES[other].needs_steps
+    )
+    # Curves of the greedy policy come before those that a budget of steps brings.
+    extras = sorted(brought, key=lambda name: MEASURES[name].needs_steps)
+    return list(dict.fromkeys([*experiment.record, *extras, *ALWAYS_RECORDED]))
+
+
+def outputs_of(
+    experiment: Experiment, predicts: bool, cell: Mapping[str, Any]
+) -> dict[str, Output]:
+    """What one cell's runs fill: the recorded measures that they have, and what those come from."""
+    names, env = recorded_names(experiment), cell["env"]
+    if "online_regret" in names:
+        names.append("rewards" if experiment.unit == "step" else "returns")
+    is_scored = experiment.judged or "online_regret" in names
+    if is_scored and env.switch_steps and experiment.unit == "episode":
+        names.append("lengths")  # They tell which phase is in force.
+
+    sizes = {experiment.unit: experiment.n_windows, "state": env.n_states, "action": env.n_actions}
+    dims = {name: measure.dims for name, measure in MEASURES.items()}
+    if network := cell.get("network"):
+        sizes["weight_index"] = network.n_weights(env)
+    elif features := cell.get("features"):
+        sizes["feature"] = features.matrix_for(env).shape[1]
+        dims["weights"] = ("feature",) if predicts else ("feature", "action")
+    else:
+        del dims["weights"]
+    dims |= {name + OVER_TIME: (CLOCK, *each) for name, each in dims.items()}
+
+    outputs = {}
+    for name in filter(dims.__contains__, names):
+        own = tuple(experiment.unit if dim == CLOCK else dim for dim in dims[name])
+        dtype = MEASURES[name].dtype if name in MEASURES else float
+        outputs[name] = Output(own, tuple(sizes[dim] for dim in own), dtype)
+    return outputs
+
+
+def padded_outputs(experiment: Experiment, predicts: bool, design: Design) -> dict[str, Output]:
+    """The outputs of all cells, each as large as the largest."""
+    features = design.present("features")
+
+    def shape_of(name: str, value: Any) -> Hashable:
+        if name == "env":
+            widths = (each.matrix_for(value).shape for each in features)
+            return value.legal.shape, bool(value.switch_steps), *widths
+        return (value,) if name in ("algorithm", "network", "features") else None
+
+    each = [outputs_of(experiment, predicts, cell) for cell, _ in design.split(shape_of)]
+    for name in experiment.record:
+        if not any(name in outputs for outputs in each):
+            raise ValueError(
+                f"record={name!r} needs a network or features; a table is recorded as "
+                f"{'v' if predicts else 'q'!r}"
+            )
+    names = dict.fromkeys([*recorded_names(experiment), *(name for one in each for name in one)])
+    return {name: _largest(name, [outputs.get(name) for outputs in each]) for name in names}
+
+
+def _largest(name: str, outputs: Iterable[Output | None]) -> Output:
+    distinct = dict.fromkeys(outputs)
+    first, *others = filter(None, distinct)
+    for other in others:
+        if other.dims != first.dims:
+            raise ValueError(
+                f"record={name!r} has dimensions {first.dims} for some runs and {other.dims} for "
+                "others; record it in a sweep for each"
+            )
+    if len(distinct) == 1:
+        return first
+    shape = tuple(map(max, zip(first.shape, *(other.shape for other in others), strict=True)))
+    return Output(first.dims, shape, float, padded=True)

@@ -1,0 +1,8 @@
+import pytest
+
+from fasttd.run.runner import Runner
+
+
+@pytest.fixture
+def no_kernels(monkeypatch):
+    monkeypatch.setattr(Runner, "run", lambda *_, **__: pytest.fail("the runs began"))
