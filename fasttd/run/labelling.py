@@ -85,9 +85,7 @@ def _settings(plan: Plan) -> dict[str, Any]:
     return coords
 
 
-def _coordinate(
-    labels: list[Any], dims: tuple[str, ...], axes: Mapping[str, list[Any]]
-) -> Any:
+def _coordinate(labels: list[Any], dims: tuple[str, ...], axes: Mapping[str, list[Any]]) -> Any:
     array = np.array(labels, float if None in labels else None)
     return _variable(dims, array.reshape([len(axes[dim]) for dim in dims]))
 
