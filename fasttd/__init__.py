@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from .exact.answers import solve as solve
     from .exact.approximation import best_fit as best_fit
     from .exact.approximation import fixed_point as fixed_point
+    from .learners.learner import Learner as Learner
+    from .learners.learner import Value as Value
+    from .learners.learner import table as table
     from .mdp.mdp import MDP as MDP
     from .network import Network as Network
     from .policies import boltzmann as boltzmann
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
     from .statistics.comparison import compare as compare
     from .statistics.selection import best as best
     from .statistics.summary import summarize as summarize
+    from .tracing.run import Step as Step
 
 # Each name is imported on first use, so that a program pays only for the libraries that it needs.
 _HOMES = {
@@ -41,6 +45,10 @@ _HOMES = {
     "policy_iteration": "calls.policy_iteration",
     "predict": "calls.predict",
     "sweep": "calls.sweep",
+    "Learner": "learners.learner",
+    "table": "learners.learner",
+    "Value": "learners.learner",
+    "Step": "tracing.run",
     "Network": "network",
     "boltzmann": "policies",
     "epsilon_greedy": "policies",

@@ -1,1 +1,1 @@
-"""The algorithms."""
+"""Algorithms: the `Learner` class, the built-in ones, and rule functions."""
