@@ -7,7 +7,7 @@ Each dimension is covered from its least point to its greatest, or between `boun
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 
 __all__ = ["fourier", "groups", "tiles"]
 
-Matrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
-Points: TypeAlias = MDP | ArrayLike
-Counts: TypeAlias = int | Sequence[int]
-Bounds: TypeAlias = tuple[ArrayLike, ArrayLike] | None
+type Matrix = "sparse.csr_array[np.float64, tuple[int, int]]"
+type Points = MDP | ArrayLike
+type Counts = int | Sequence[int]
+type Bounds = tuple[ArrayLike, ArrayLike] | None
 
 # A point on a border belongs to the tile above it, even if rounding leaves it just below.
 _BORDER = 1e-9

@@ -20,7 +20,7 @@ def _source_digest() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
-def compiled(function: Function, cache: bool = True) -> Function:
+def compiled[Function: Callable[..., object]](function: Function, cache: bool = True) -> Function:
     """Compile an entry point on first use, releasing the GIL and caching the code on disk.
 
     Numba notices edits only in the function's own file, so the digest of all the kernels goes

@@ -1,7 +1,7 @@
 """What the signatures of the calls have in common."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 from numpy.typing import NDArray
@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from ..mdp.mdp import MDP
 
 Value = TypeVar("Value")
-Swept: TypeAlias = Value | Sequence[Value] | NDArray[Any]
-PerEnv: TypeAlias = Value | Callable[[MDP], Value]
-Algorithm: TypeAlias = str | type | Callable[..., float]
-Envs: TypeAlias = MDP | Sequence[MDP] | Mapping[Any, MDP]
-Trials: TypeAlias = pd.DataFrame | Sequence[Mapping[str, Any]]
+type Swept[Value] = Value | Sequence[Value] | NDArray[Any]
+type PerEnv[Value] = Value | Callable[[MDP], Value]
+type Algorithm = str | type | Callable[..., float]
+type Envs = MDP | Sequence[MDP] | Mapping[Any, MDP]
+type Trials = pd.DataFrame | Sequence[Mapping[str, Any]]
 
 
 def arguments_of(call_locals: Mapping[str, Any]) -> dict[str, Any]:

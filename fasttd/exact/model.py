@@ -71,7 +71,7 @@ def make_model(
     )
 
 
-def frozen(array: Array) -> Array:
+def frozen[Array: NDArray[Any]](array: Array) -> Array:
     view = array.view()
     view.setflags(write=False)
     return view

@@ -8,7 +8,7 @@ each weighted by the chance of entering it.
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -19,7 +19,7 @@ from ..kernels.exact.model import Floats
 from ..mdp.mdp import MDP, reach
 from .model import model_of, transitions
 
-Sparse: TypeAlias = Any  # SciPy's stubs cannot tell that a product with an array is an array.
+type Sparse = Any  # SciPy's stubs cannot tell that a product with an array is an array.
 
 NEGLIGIBLE = 1e-15
 

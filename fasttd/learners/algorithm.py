@@ -100,8 +100,9 @@ class Algorithm:
         if recipe is None:
             raise ValueError(
                 f"algorithm={self} looks several steps ahead, so say how much of later errors "
-                'flows back past each action: correction="none" for an on-policy method, or "tree", '
-                '"importance", "retrace" or "watkins"; or give a target_policy, or define `carry`'
+                'flows back past each action: correction="none" for an on-policy method, or '
+                '"tree", "importance", "retrace" or "watkins"; or give a target_policy, or define '
+                "`carry`"
             )
         return recipe
 

@@ -100,7 +100,7 @@ def read_initial_weights(envs: Environments, name: str, given: Any) -> Table | N
     return Table(_for_each(envs, given, read)) if callable(given) or is_list or is_array else None
 
 
-def _for_each(
+def _for_each[Value](
     envs: Environments, given: Any, read: Callable[[MDP, Any], Value]
 ) -> dict[MDP, Value]:
     return envs.each(lambda env: read(env, given(env) if callable(given) else given))

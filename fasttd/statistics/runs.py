@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,8 @@ from .blocks import read
 from .origin import ENV, is_episodic
 from .vocabulary import MEASURES, Measure
 
-Result: TypeAlias = xr.Dataset | xr.DataArray
-Labels: TypeAlias = "pd.Index[Any]"
+type Result = xr.Dataset | xr.DataArray
+type Labels = "pd.Index[Any]"
 
 # For each thing that can go wrong in a run: the variable that tells, and its test against 0.
 _FLAGS = {

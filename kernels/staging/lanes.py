@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 from llvmlite import ir
 
@@ -13,8 +12,8 @@ BOOL, INT, FLOAT, FLOAT32 = ir.IntType(1), ir.IntType(64), ir.DoubleType(), ir.F
 INT32 = I32
 """Only for a `view` of the bits of FLOAT32."""
 
-Operand: TypeAlias = "Lanes | float"
-Operator: TypeAlias = Callable[["Lanes", Operand], "Lanes"]
+type Operand = "Lanes | float"
+type Operator = Callable[["Lanes", Operand], "Lanes"]
 
 
 def _arithmetic(integer: str, real: str = "", reflected: bool = False) -> Operator:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, ClassVar, Generic, TypeVar, cast, get_type_hints
+from typing import Any, ClassVar, TypeVar, cast, get_type_hints
 
 import numpy as np
 from llvmlite import ir
@@ -64,7 +64,7 @@ Given = TypeVar("Given", bound=Arguments)
 _emitters: dict[str, Callable[[Array], None]] = {}
 
 
-class Program(Generic[Given]):
+class Program[Given: Arguments]:
     """The compiled form of `body`. `identity` tells it from all others, in any process."""
 
     def __init__(

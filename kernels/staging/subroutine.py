@@ -14,7 +14,7 @@ from .memory import Array
 Method = TypeVar("Method", bound=Callable[..., Lanes | None])
 
 
-def subroutine(method: Method) -> Method:
+def subroutine[Method: Callable[..., Lanes | None]](method: Method) -> Method:
     """Keep a long method with several callers from multiplying the compile time.
 
     Of run-time values it may use only its arguments and its object's own attributes that are
