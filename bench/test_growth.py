@@ -111,6 +111,12 @@ OTHERS = {
         lambda: td.solve(td.envs.garnet(100_000 * n, 4, 5), 0.99, tolerance=1e-6)
     ),
     "build and solve a 300 x 300 maze": lambda n: lambda: td.solve(maze_of(n)),
+    "average reward, 1,000,000 random states": lambda n: partial(
+        td.solve, td.envs.garnet(100_000 * n), criterion="average"
+    ),
+    "average reward, a river of 1,000,000": lambda n: partial(
+        td.solve, td.envs.river_swim(100_000 * n), criterion="average"
+    ),
     "evaluate 10,000 policies": lambda n: partial(td.evaluate, CLIFF, policies(n)),
     "to_gymnasium, 300 x 300 maze": lambda n: maze_of(n).to_gymnasium,
     "policy_iteration, 1,000 seeds": lambda n: partial(

@@ -12,11 +12,13 @@ from ..mdp.mdp import MDP, require_env
 from ..policies import as_probabilities, is_labelled, shares
 from ..selection_index import selectable
 from ..tables import by_label
+from .average import AVERAGE_METHODS, best_average
 from .chain import Chain, batch_size
 from .exploring import exploring
 from .horizon import backward_induction, values_within
+from .long_run import RoundTrips, expected, restarting
 from .methods import METHODS, UnboundedError
-from .model import Tolerance, action_values, by_scale, model_of, without_dense_rows
+from .model import Tolerance, action_values, by_scale, model_of, n_states, without_dense_rows
 from .optimum import optimum
 
 _TABLE = ("state", "action")
@@ -28,6 +30,7 @@ def solve(
     env: MDP,
     gamma: float | None = None,
     *,
+    criterion: str = "discounted",
     epsilon: float = 0,
     horizon: int | None = None,
     method: str = "auto",
@@ -46,12 +49,17 @@ def solve(
     left: `policy` is for the first step, and `plan` has the actions at each `steps_left` where
     they change.
 
+    `criterion="average"` finds the best long-run reward per step, with episodes starting again
+    where they end. `gain` is that from the start, and `v` and `q` are differential values.
+
     >>> import fasttd as td
     >>> float(solve(td.envs.cliff_walking()).start_value)
     -13.0
     """
-    gamma, horizon, target = _checked(env, gamma, horizon, tolerance)
+    gamma, horizon, target = _checked(env, criterion, gamma, horizon, tolerance)
     epsilon = checks.number("epsilon", epsilon, 0, 1)
+    if criterion == "average":
+        return _solve_average(env, epsilon, method, target)
     method = checks.choice("method", method, METHODS)
     model, cell = model_of(env, gamma)
     extras: dict[str, Any] = {}
@@ -64,23 +72,21 @@ def solve(
     doomed = (v == -np.inf) & (horizon is None)
     q = action_values(without_dense_rows(model) if doomed.any() else model, v)
     v = np.maximum.reduceat(q, model.first_pair[:-1])
-    policy = np.zeros(env.legal.shape)
-    policy.ravel()[cell[pairs]] = env.legal.ravel()[cell[pairs]]
     if epsilon:
         mean = np.add.reduceat(q, model.first_pair[:-1]) / np.diff(model.first_pair)
         v = np.where(doomed, v, v + epsilon * (mean - v))
-        policy = (1 - epsilon) * policy + epsilon * shares(env.legal)
     _refuse_inexact(v[~doomed], error, target)
-    return _labelled(
-        env, v, _table(env, cell, q), (), env.coords, policy=(_TABLE, policy), **extras
-    )
+    policy = _policy(env, cell[pairs], epsilon)
+    return _labelled(env, v, _table(env, cell, q), (), env.coords, policy=policy, **extras)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def evaluate(
     env: MDP,
     policy: ArrayLike,
     gamma: float | None = None,
     *,
+    criterion: str = "discounted",
     horizon: int | None = None,
     method: str = "auto",
     tolerance: float | None = None,
@@ -91,21 +97,28 @@ def evaluate(
     `horizon` is given. At γ = 1, a state whose value is infinite or undefined gets ±inf or NaN.
     "auto" and "linear_solve" are exact to rounding; "iteration" stops within `tolerance`.
 
+    `criterion="average"` gives the `gain` and differential values, as it does for `solve`.
+
     >>> import fasttd as td
     >>> env = td.envs.cliff_walking()
     >>> round(float(evaluate(env, td.epsilon_greedy(solve(env).q, 0.1)).start_value), 4)
     -50.8
     """
-    gamma, horizon, target = _checked(env, gamma, horizon, tolerance)
+    gamma, horizon, target = _checked(env, criterion, gamma, horizon, tolerance)
     method = checks.choice("method", method, ("auto", "linear_solve", "iteration"))
     table = as_probabilities(env, policy)
     model, cell = model_of(env, gamma)
     batch, tables = table.shape[:-2], table.reshape(-1, env.legal.size)
     v, q = np.empty((len(tables), env.n_states)), np.empty((len(tables), *env.legal.shape))
     dead, size = ~env.legal.ravel()[cell], batch_size(model)
+    gain = np.empty_like(v) if criterion == "average" else None
     for first in range(0, len(tables), size):
         part = slice(first, first + size)
         weights = tables[part].take(cell, axis=1) + dead
+        if gain is not None:
+            gain[part], v[part] = _average_of(env, model, weights, method, target)
+            q[part] = _table(env, cell, _differential_q(env, model, gain[part], v[part]))
+            continue
         if horizon is None:
             allowed = target.absolute if method == "iteration" else 0.0
             values = Chain(model, weights).values(None, method, allowed)
@@ -123,13 +136,19 @@ def evaluate(
     if method == "iteration":
         _refuse_inexact(v[np.isfinite(v)], 0.0, target)
     v, q = v.reshape(*batch, env.n_states), q.reshape(table.shape)
-    return _labelled(env, v, q, *_batch_labels(env, policy, len(batch)))
+    gain = None if gain is None else gain.reshape(v.shape)
+    return _labelled(env, v, q, *_batch_labels(env, policy, len(batch)), gain)
 
 
 def _checked(
-    env: object, gamma: object, horizon: object, tolerance: object
+    env: object, criterion: object, gamma: object, horizon: object, tolerance: object
 ) -> tuple[float, int | None, Tolerance]:
     env = require_env(env)
+    if checks.choice("criterion", criterion, ("discounted", "average")) == "average":
+        if horizon is not None or not (gamma is None or checks.number("gamma", gamma) == 1):
+            given = "gamma" if horizon is None else "horizon"
+            raise ValueError(f"criterion='average' counts all steps alike; leave out {given}")
+        gamma = 1
     limit = _DEFAULT_TOLERANCE
     if tolerance is not None:
         limit = Tolerance(checks.number("tolerance", tolerance))
@@ -175,6 +194,43 @@ def _limited(
     return v, first, {"plan": rows, "steps_left": list(plan)}
 
 
+def _solve_average(env: MDP, epsilon: float, method: str, tolerance: Tolerance) -> xr.Dataset:
+    method = checks.choice("method under criterion='average'", method, AVERAGE_METHODS)
+    model, cell = model_of(env, 1.0)
+    (gain, v, error), pairs, keeps = best_average(model, env.start, epsilon, method, tolerance)
+    _refuse_inexact(np.append(v, gain), error, tolerance)
+    q = _table(env, cell, np.where(keeps, _differential_q(env, model, gain, v), -np.inf))
+    return _labelled(env, v, q, (), env.coords, gain, policy=_policy(env, cell[pairs], epsilon))
+
+
+def _average_of(
+    env: MDP, model: Model, weights: Floats, method: str, tolerance: Tolerance
+) -> tuple[Floats, Floats]:
+    """The gains and differential values of each row of `weights`, a probability for each pair."""
+    whole = restarting(model, env.start)
+    added = n_states(whole) - env.n_states
+    chain = Chain(whole, np.pad(weights, ((0, 0), (0, added)), constant_values=1))
+    duration = np.tile(np.arange(n_states(whole)) < env.n_states, len(weights)).astype(float)
+    trips = RoundTrips(chain, duration, method)
+    gain, v, error = trips.solve(chain.model.reward, tolerance.absolute)
+    _refuse_inexact(np.append(v, gain), error, tolerance)
+    gain, v = (each[duration > 0].reshape(len(weights), -1) for each in (gain, v))
+    return gain, v
+
+
+def _differential_q(env: MDP, model: Model, gain: Floats, v: Floats) -> Floats:
+    """r + P (v - g) for every pair, where an end leads to the start."""
+    ahead = v - gain
+    return model.reward + expected(model, ahead) + model.ending * (ahead @ env.start)[..., None]
+
+
+def _policy(env: MDP, cells: Indices, epsilon: float) -> tuple[tuple[str, str], Floats]:
+    """The ε-greedy probabilities whose greedy actions are at `cells` of the flattened table."""
+    policy = np.zeros(env.legal.shape)
+    policy.ravel()[cells] = env.legal.ravel()[cells]
+    return _TABLE, (1 - epsilon) * policy + epsilon * shares(env.legal) if epsilon else policy
+
+
 def _refuse_inexact(v: Floats, error: float, tolerance: Tolerance) -> None:
     largest = np.abs(v).max(initial=0)
     if not np.isfinite(largest):
@@ -206,10 +262,19 @@ def _batch_labels(env: MDP, policy: object, n_dims: int) -> tuple[tuple[Any, ...
 
 
 def _labelled(
-    env: MDP, v: Floats, q: Floats, dims: tuple[Any, ...], coords: Any, **more: Any
+    env: MDP,
+    v: Floats,
+    q: Floats,
+    dims: tuple[Any, ...],
+    coords: Any,
+    gain: Floats | None = None,
+    **more: Any,
 ) -> xr.Dataset:
-    with np.errstate(invalid="ignore"):  # +inf and -inf together are undefined.
-        start_value = (v * env.start).sum(axis=-1, where=env.start > 0)
     variables = {"v": ((*dims, "state"), v), "q": ((*dims, *_TABLE), q), **more}
-    variables["start_value"] = dims, start_value
+    if gain is None:
+        variables["start_value"] = dims, (v * env.start).sum(axis=-1, where=env.start > 0)
+    else:
+        variables["v"] = (*dims, "state"), np.where(env.legal.any(axis=1), v, 0)
+        variables["gain"] = dims, gain @ env.start
+        variables["state_gain"] = (*dims, "state"), gain
     return selectable(xr.Dataset(variables, coords, {"environment": env.digest}))

@@ -51,6 +51,11 @@ class Chain:
         return self.first_state[:-1, None] + np.arange(len(roots))
 
     @property
+    def label(self) -> Indices:
+        """Each state's strongly connected component."""
+        return self._components.label
+
+    @property
     def trapped(self) -> Flags:
         """The states of the classes that are never left."""
         return self._closed[self._components.label]

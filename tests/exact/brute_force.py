@@ -97,3 +97,21 @@ def best_within(env, gamma, horizon, epsilon=0):
         q = np.where(env.legal, reward + gamma * moves @ v, np.nan)
         v = (1 - epsilon) * np.nanmax(q, axis=1) + epsilon * np.nanmean(q, axis=1)
     return v, q
+
+
+def restarted(env):
+    """P and the mean rewards, with every end leading to the start."""
+    moves, reward = dense(env)
+    return moves + (1 - moves.sum(axis=2, keepdims=True)) * env.start, reward
+
+
+def gain_and_bias(env, policy):
+    """By the limiting matrix P* and the deviation matrix (Puterman 1994, appendix A)."""
+    moves, reward = restarted(env)
+    moves, reward = np.einsum("sa,san->sn", policy, moves), (policy * reward).sum(axis=1)
+    limit = (np.eye(len(moves)) + moves) / 2
+    for _ in range(40):
+        limit = limit @ limit
+        limit /= limit.sum(axis=1, keepdims=True)
+    gain = limit @ reward
+    return gain, np.linalg.solve(np.eye(len(moves)) - moves + limit, reward - gain)
