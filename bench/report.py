@@ -3,12 +3,15 @@
 import math
 import platform
 import re
+import statistics
 from importlib.metadata import version
 
 from cpuinfo import get_cpu_info
 
 from fasttd.kernels.staging import has_avx512
 from fasttd.machine import usable_cores
+
+SHAPES_TITLE = "Shapes of problem, million steps/s on one core"
 
 
 def tables_of(benchmarks):
@@ -18,6 +21,9 @@ def tables_of(benchmarks):
         row = row.encode().decode("unicode_escape")  # pytest escapes Greek letters.
         figures = benchmark.extra_info or {"seconds": benchmark.stats.min}
         groups.setdefault(benchmark.group or "other", {})[row] = figures
+    if shapes := groups.get(SHAPES_TITLE):
+        ratios = [figures["ratio"] for figures in shapes.values()]
+        shapes["geometric mean"] = {"ratio": statistics.geometric_mean(ratios)}
     return {title: _table(rows) for title, rows in groups.items()}
 
 

@@ -3,8 +3,11 @@
 import numpy as np
 import pytest
 
+import fasttd as td
+
 from .problems import CLIFF, random_mdp, steps_of
-from .rivals import numpy_over_seeds, python_loops, scalar_numba
+from .report import SHAPES_TITLE
+from .rivals import numpy_over_seeds, python_loops, scalar_numba, tuned_c
 
 RULES = ["q_learning", "sarsa", "expected_sarsa"]
 RATES = {"alpha": 0.5, "epsilon": 0.1}
@@ -16,6 +19,13 @@ def counted(run, steps):
 
 def tuned_numba(env, algorithm="q_learning", **settings):
     run = scalar_numba.learner(env, algorithm, **settings)
+    return lambda: int(run()[1].sum())
+
+
+def in_c(env, algorithm="q_learning", **settings):
+    if tuned_c.COMPILER is None:
+        pytest.skip("needs a C compiler")
+    run = tuned_c.learner(env, algorithm, **settings)
     return lambda: int(run()[1].sum())
 
 
@@ -33,6 +43,7 @@ def on_gymnasium(loop, *needs):
 
 
 RIVALS = {
+    "tuned scalar C": lambda: in_c(CLIFF, **RATES, seeds=2048, episodes=500),
     "tuned scalar Numba": lambda: tuned_numba(CLIFF, **RATES, seeds=1024, episodes=500),
     "JAX vmap, float32": with_jax,
     "NumPy over seeds": lambda: counted(
@@ -53,24 +64,30 @@ def test_rivals(race, one_core, rival):
 SHAPES = {
     "cliff": (lambda: CLIFF, {"seeds": 2048, "episodes": 500, "alpha": 0.5}),
     "cliff, 10 seeds": (lambda: CLIFF, {"seeds": 10, "episodes": 50_000, "alpha": 0.5}),
-    "cliff, 1 seed": (lambda: CLIFF, {"seeds": 1, "episodes": 200_000, "alpha": 0.5}),
+    "slippery cliff": (lambda: td.envs.cliff_walking(0.2), {"seeds": 1024, "episodes": 500}),
     "20 x 2 x 2": (lambda: random_mdp(20, 2, 2), {"seeds": 512, "episodes": 400}),
     "500 x 6 x 1": (lambda: random_mdp(500, 6, 1), {"seeds": 256, "episodes": 1000}),
     "200 x 21 x 4": (lambda: random_mdp(200, 21, 4), {"seeds": 128, "episodes": 500}),
-    "50,000 x 4 x 3": (lambda: random_mdp(50_000, 4, 3), {"seeds": 64, "episodes": 1000}),
+    "50,000 x 4 x 3": (lambda: random_mdp(50_000, 4, 3), {"seeds": 64, "episodes": 3000}),
 }
 
 
-@pytest.mark.benchmark(group="Shapes of problem, million steps/s on one core")
+@pytest.mark.benchmark(group=SHAPES_TITLE)
 @pytest.mark.parametrize(
     ("shape", "algorithm"),
-    [pytest.param("cliff", rule, id=f"cliff, {rule}") for rule in RULES]
-    + [pytest.param(shape, "q_learning", id=shape) for shape in list(SHAPES)[1:]],
+    [pytest.param(shape, rule, id=f"{shape}, {rule}") for shape in SHAPES for rule in RULES],
 )
 def test_shapes(race, shape, algorithm):
     env, settings = SHAPES[shape][0](), {"algorithm": algorithm, "alpha": 0.1, "epsilon": 0.1}
     settings |= SHAPES[shape][1]
-    race(steps_of(env, **settings), tuned_numba(env, **settings), ("fasttd", "scalar Numba"))
+    ours = steps_of(env, **settings, record=["returns", "lengths"])
+    race(ours, in_c(env, **settings), ("fasttd", "tuned C"))
+
+
+@pytest.mark.benchmark(group="One run on the cliff, million steps/s")
+def test_q_learning_with_one_seed(race):
+    settings = RATES | {"seeds": 1, "episodes": 200_000}
+    race(steps_of(CLIFF, **settings), in_c(CLIFF, **settings), ("fasttd", "tuned C"))
 
 
 GRIDS = {
