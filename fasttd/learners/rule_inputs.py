@@ -97,6 +97,9 @@ def with_jitted_helpers(function: FunctionType) -> FunctionType:
         used, enclosed = _outside_values(function)
         namespace = function.__globals__ | {name: jitted(used[name], callers) for name in used}
         code = function.__code__
+        if len(callers) == 1:  # The kernel passes every parameter by position.
+            count = code.co_argcount + code.co_kwonlyargcount
+            code = code.replace(co_argcount=count, co_kwonlyargcount=0)
         cells = tuple(CellType(jitted(enclosed[name], callers)) for name in code.co_freevars)
         return FunctionType(code, namespace, function.__name__, function.__defaults__, cells)
 

@@ -192,7 +192,8 @@ def _as_grid(estimates: xr.Dataset, runs: Runs, x: str, y: str) -> xr.Dataset:
             estimates = estimates.swap_dims({axis: names[0]})
         else:
             levels: dict[Any, Any] = {axis: names}
-            estimates = estimates.set_index(levels).unstack(axis, fill_value={"_were_run": False})
+            gaps = dict.fromkeys(estimates, np.nan) | {"_were_run": False}
+            estimates = estimates.set_index(levels).unstack(axis, fill_value=gaps)
     return estimates
 
 

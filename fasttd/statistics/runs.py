@@ -16,7 +16,7 @@ from .origin import ENV, is_episodic
 from .vocabulary import MEASURES, Measure
 
 type Result = xr.Dataset | xr.DataArray
-type Labels = "pd.Index[Any]"
+type Labels = pd.Index[Any]
 
 # For each thing that can go wrong in a run: the variable that tells, and its test against 0.
 _FLAGS = {
