@@ -8,13 +8,14 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+type Array = xr.Variable[Any, Any]
 Floats = NDArray[np.float64]
 Places = NDArray[np.intp]
 
 BLOCK_VALUES = 2**22  # 32 MB: small beside a large result, and large beside the cost of a read.
 
 
-def read(array: xr.Variable) -> NDArray[Any]:
+def read(array: Array) -> NDArray[Any]:
     """Load in this process: the workers of an open Dask client may not see its disk."""
     return array.compute(scheduler="threads").to_numpy()
 
@@ -25,7 +26,7 @@ def row_blocks(rows: int, row_size: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, rows, step)]
 
 
-def sums(curves: xr.Variable, starts: Places) -> Iterator[tuple[tuple[slice, ...], Floats]]:
+def sums(curves: Array, starts: Places) -> Iterator[tuple[tuple[slice, ...], Floats]]:
     """Sum each curve from each of `starts` up to the next, along the last axis.
 
     Yields a block of curves at a time: where it lies along the other axes, and its sums.
@@ -47,7 +48,7 @@ def sums(curves: xr.Variable, starts: Places) -> Iterator[tuple[tuple[slice, ...
         yield block, totals
 
 
-def totals(curves: xr.Variable) -> Floats:
+def totals(curves: Array) -> Floats:
     """Sum each whole curve."""
     result = np.empty(curves.shape[:-1])
     for block, part in sums(curves, np.array([0])):
@@ -55,7 +56,7 @@ def totals(curves: xr.Variable) -> Floats:
     return result
 
 
-def sum_over_runs(curves: xr.Variable) -> Floats:
+def sum_over_runs(curves: Array) -> Floats:
     """Add up `(seed, time)` curves into one."""
     result = np.zeros(curves.shape[-1])
     for seeds, time in product(*_cuts(curves)):
@@ -63,7 +64,7 @@ def sum_over_runs(curves: xr.Variable) -> Floats:
     return result
 
 
-def _cuts(array: xr.Variable) -> list[list[slice]]:
+def _cuts(array: Array) -> list[list[slice]]:
     """Cut each axis so that a block holds about `BLOCK_VALUES` and splits no stored chunk."""
     chunks = array.chunks or [(1,)] * array.ndim
     room = BLOCK_VALUES  # How many chunks a block can still take.

@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from .. import checks
-from .blocks import read
+from .blocks import Array, read
 from .origin import ENV, is_episodic
 from .vocabulary import MEASURES, Measure
 
@@ -83,7 +83,7 @@ class Runs:
         return self.clock == "step" and self.kind.per_episode
 
     @property
-    def curves(self) -> xr.Variable:
+    def curves(self) -> Array:
         return self.data[self.measure].variable
 
     @property

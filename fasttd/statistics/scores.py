@@ -9,11 +9,10 @@ or the steps taken, over the number of episodes that have a step in the range.
 import math
 
 import numpy as np
-import xarray as xr
 from numpy.typing import NDArray
 
 from .. import checks
-from .blocks import Floats, read, totals
+from .blocks import Array, Floats, read, totals
 from .origin import sweep_arguments
 from .runs import Runs
 
@@ -44,7 +43,7 @@ def by_unit(runs: Runs, values: Floats) -> Floats:
     return units.reshape(-1, units.shape[-1])
 
 
-def per_step(runs: Runs) -> xr.Variable:
+def per_step(runs: Runs) -> Array:
     """Give the curves of what each step adds to the return, or to the length, of its episode."""
     rewards = runs.data["rewards"].variable
     if runs.measure == "returns":
