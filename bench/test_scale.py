@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import fasttd as td
-from fasttd.scale.backlog import Backlog
+from fasttd.run.backlog import Backlog
 
 ENV = td.envs.cliff_walking()
 SETTINGS = {

@@ -27,10 +27,10 @@ if TYPE_CHECKING:
     from .network import Network as Network
     from .policies import boltzmann as boltzmann
     from .policies import epsilon_greedy as epsilon_greedy
-    from .scale.load import load as load
     from .statistics.comparison import compare as compare
     from .statistics.selection import best as best
     from .statistics.summary import summarize as summarize
+    from .store.load import load as load
     from .tracing.run import Step as Step
 
 # Each name is imported on first use, so that a program pays only for the libraries that it needs.
@@ -52,7 +52,7 @@ _HOMES = {
     "Network": "network",
     "boltzmann": "policies",
     "epsilon_greedy": "policies",
-    "load": "scale.load",
+    "load": "store.load",
     "best": "statistics.selection",
     "compare": "statistics.comparison",
     "summarize": "statistics.summary",

@@ -55,13 +55,19 @@ def assert_right_so_far(path, expected):
 
 def note_runs(monkeypatch):
     """Give a list that gains the (cell, seed) of every run that is made from now on."""
-    made, run = [], Runner.run
+    made, prepare = [], Runner.prepare
 
-    def noting(self, cells, seeds, *more, **options):
-        arrays = run(self, cells, seeds, *more, **options)
-        rows, columns = np.nonzero(arrays["total_steps"])
-        made.extend(zip(np.asarray(cells)[rows].tolist(), seeds[columns].tolist(), strict=True))
-        return arrays
+    def noting(self, cells, seeds, *more):
+        work = prepare(self, cells, seeds, *more)
+        run = work.run_whole
 
-    monkeypatch.setattr(Runner, "run", noting)
+        def run_and_note(*others):
+            rows, columns = np.nonzero((outcome := run(*others)).finished)
+            made.extend(zip(cells[rows].tolist(), seeds[columns].tolist(), strict=True))
+            return outcome
+
+        work.run_whole = run_and_note
+        return work
+
+    monkeypatch.setattr(Runner, "prepare", noting)
     return made

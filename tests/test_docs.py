@@ -34,7 +34,7 @@ def test_links_lead_to_files(page):
 
 def test_the_tour_runs_and_its_progress_bar_is_a_widget():
     notebook = nbformat.read(ROOT / "examples" / "tour.ipynb", 4)
-    quick_bar = "td.run.threads._QUIET_SECONDS = -1; td.sweep(env, episodes=1, seeds=9);"
+    quick_bar = "td.run.progress._QUIET_SECONDS = -1; td.sweep(env, episodes=1, seeds=9);"
     notebook.cells.append(nbformat.v4.new_code_cell(quick_bar))
     NotebookClient(notebook, resources={"metadata": {"path": ROOT}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]

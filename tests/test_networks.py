@@ -15,7 +15,7 @@ import xarray as xr
 
 import fasttd as td
 from fasttd.mdp.path import greedy_path
-from fasttd.run import threads
+from fasttd.run.progress import Progress
 
 CLIFF = td.envs.cliff_walking(gamma=0.99, max_steps=200)
 DQN = td.Network(replay=10_000, target_every=250)
@@ -118,7 +118,7 @@ def test_ctrl_c_ends_a_run_with_huge_batches(monkeypatch):
             signal.raise_signal(signal.SIGINT)
         assert time.monotonic() - began < 60
 
-    monkeypatch.setattr(threads.Progress, "update", interrupt)
+    monkeypatch.setattr(Progress, "update", interrupt)
     network = td.Network(batch=10**5, replay=10**6, target_every=250)
     with pytest.raises(KeyboardInterrupt):
         td.sweep(CLIFF, network=network, steps=10**12, record=())

@@ -6,9 +6,11 @@ import xarray as xr
 from ..plan.experiment import read_seeds
 from ..plan.plan import Plan
 from ..run.binding.layout import read_threads
-from ..run.labelling import label, refuse_if_too_large
-from ..run.runner import Runner
-from ..run.threads import Progress
+from ..run.dispatch import run_here, run_in_memory
+from ..run.labelling import label
+from ..run.progress import Progress
+from ..run.workers.choice import workers_for
+from ..store.access import require_store_libraries
 
 
 def carry_out(
@@ -22,14 +24,13 @@ def carry_out(
     chosen = read_seeds(seeds)
     if not isinstance(progress, bool | np.bool_ | None):
         raise TypeError(f"progress must be True or False, not {progress!r}")
-    shown = progress is None or bool(progress)
-    if store is not None or executor is not None:
-        from ..scale.dispatch import sweep_in_batches
+    bar = Progress(plan.experiment.unit, progress is None or bool(progress))
+    if store is None and executor is None:
+        return label(plan, chosen, run_here(plan, chosen, read_threads(threads), bar))
+    start_workers = workers_for(executor, threads)
+    if store is None:
+        return label(plan, chosen, run_in_memory(plan, chosen, start_workers, bar))
+    require_store_libraries()
+    from ..store.store import Store
 
-        return sweep_in_batches(plan, chosen, threads, shown, store, executor)
-    threads = read_threads(threads)
-    refuse_if_too_large(plan, len(chosen))
-    total = plan.design.size * len(chosen) * plan.experiment.budget
-    with Progress(total, plan.experiment.unit, shown) as bar:
-        arrays = Runner(plan).run(range(plan.design.size), chosen, threads, bar.update)
-    return label(plan, chosen, arrays)
+    return Store(store, plan, chosen).completed(start_workers, bar)

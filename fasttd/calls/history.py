@@ -1,5 +1,6 @@
 """Every step of one run."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from .. import checks
 from ..kernels.episodes import learner
 from ..kernels.history import RECORD
 from ..mdp.mdp import MDP, require_env
+from ..run.dispatch import run_here
 from ..run.runner import Runner
 from .sweep import plan_control
 
@@ -36,12 +38,12 @@ def history(env: MDP, seed: int = 0, **settings: Any) -> pd.DataFrame:
         raise ValueError(
             f"history follows one run, so {name} must be one value, not {plan.design[name]}"
         )
+    logging = partial(Runner, kernels=lambda variant: learner(variant._replace(history=True)))
     # The run is made twice: first to learn how much room its log needs.
-    runner = Runner(plan, lambda variant: learner(variant._replace(history=True)))
-    n_steps = runner.run(range(1), seeds)["total_steps"].item()
+    n_steps = run_here(plan, seeds, 1, runner_for=logging)["total_steps"].item()
     checks.fits_in_memory(f"a history of {n_steps:,} steps", 200 * n_steps, "use a smaller budget")
     log = np.empty(n_steps, RECORD)
-    runner.run(range(1), seeds, extra={"log": log.view(np.int64)})
+    run_here(plan, seeds, 1, runner_for=partial(logging, extra={"log": log.view(np.int64)}))
 
     states, actions = pd.Index(env.coords["state"]), pd.Index(env.coords["action"])
     return pd.DataFrame(

@@ -1,6 +1,7 @@
 """Learn from logged transitions."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -19,9 +20,10 @@ from ..plan.plan import Plan
 from ..plan.settings import settings_of
 from ..plan.unused import averages
 from ..run.binding.layout import read_threads
-from ..run.labelling import label, refuse_if_too_large
+from ..run.dispatch import run_here
+from ..run.labelling import label
+from ..run.progress import Progress
 from ..run.runner import Runner
-from ..run.threads import Progress
 from ..schedules import Schedule
 from .arguments import Algorithm, Swept, Trials
 from .sweep import plan_control
@@ -98,13 +100,13 @@ def learn_from(
             checks.choice("algorithm", rule, RULES)
     unused = _unused_settings(plan, settings, describes_run=env is not None)
 
-    refuse_if_too_large(plan, 1)
-    seeds, arguments = np.array([seed]), rows.arguments()
-    runner = Runner(plan, lambda variant: replayer(variant._replace(may_diverge=True)))
-    with Progress(plan.design.size * n_updates, "row", checks.switch("progress", progress)) as bar:
-        arrays = runner.run(
-            range(plan.design.size), seeds, read_threads(threads), bar.update, arguments
-        )
+    seeds, bar = np.array([seed]), Progress("row", checks.switch("progress", progress))
+    replaying = partial(
+        Runner,
+        kernels=lambda variant: replayer(variant._replace(may_diverge=True)),
+        extra=rows.arguments(),
+    )
+    arrays = run_here(plan, seeds, read_threads(threads), bar, replaying)
     result = label(plan, seeds, arrays)[["q", "diverged"]].isel(seed=0)
     result = result.drop_vars(["seed", "window", *unused])
     result["visits"] = visits = _visits(plan, rows)

@@ -22,8 +22,8 @@ from ..plan.settings import fraction, settings_of
 from ..plan.tables import Table, read_policy
 from ..policies import shares
 from ..run.binding.layout import read_threads
+from ..run.dispatch import run_here
 from ..run.labelling import label
-from ..run.runner import Runner
 from ..run.sheet import Arrays
 from ..schedules import Schedule
 from .arguments import Swept, arguments_of
@@ -117,7 +117,7 @@ def _iterate(
         design = Design({}, {name: Column([value]) for name, value in fixed.items()})
         acting = Table({env: policy[active]})
         evaluation = Plan(plan.envs, design, experiment, learned == "v", acting, round=number)
-        found = Runner(evaluation).run(range(1), seeds[active], threads)
+        found = run_here(evaluation, seeds[active], threads)
         values[active], diverged[active] = found[learned][0], found["diverged"][0]
         q[active] = (
             look_ahead(env, settings["gamma"], values[active]) if learned == "v" else values[active]

@@ -1,9 +1,7 @@
-"""Run a batch: some of a plan's cells, each with the same seeds."""
+"""Make a batch ready to run: some of a plan's cells, each with the same seeds."""
 
-import math
 import threading
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -15,46 +13,39 @@ from ..kernels.job import Status
 from ..kernels.slots import aligned_zeros
 from ..learners.user_rule import UserRule
 from ..plan.design import Cells
+from ..plan.experiment import Seeds
 from ..plan.plan import Plan
 from .binding.jobs import Job, Jobs, padded
 from .binding.layout import Kernels, Layout, lay_out
 from .scoring import Scoring
 from .sheet import Arrays, Sheet, blank
-from .threads import run_on_threads
+from .work import Work
 
 _KERNEL_NAMES = {"q": "values", "v": "values"}
-_PAST_EVERY_RUN = 2**62
 
 
 class Runner:
-    """Runs any batch of one plan. A run's bits do not depend on the batch that it is in."""
+    """Prepares any batch of one plan. A run's bits do not depend on the batch that it is in.
 
-    def __init__(self, plan: Plan, kernels: Kernels = learner) -> None:
+    `extra` holds further arguments of the kernels.
+    """
+
+    def __init__(
+        self, plan: Plan, kernels: Kernels = learner, extra: Mapping[str, Any] = {}
+    ) -> None:
         self.plan, self._kernels = plan, kernels
         self._scoring, self._jobs = Scoring(plan), Jobs(plan)
-        self._exact = {
+        self._shared = {
             "exact": padded(self._scoring.exact),
             "error_weights": padded(self._scoring.error_weights),
+            **extra,
         }
         self._compiling = threading.Lock()  # Or each thread would compile a kernel of its own.
 
-    def run(
-        self,
-        cells: range | Cells,
-        seeds: NDArray[np.int64],
-        threads: int = 1,
-        report: Callable[[int], None] = lambda done: None,
-        extra: Mapping[str, Any] = {},
-        patience: float = math.inf,
-    ) -> Arrays:
-        """Give each output as (cell, seed, ...). `extra` holds further arguments of the kernel.
-
-        `report` is told, every so often, how many episodes or steps are done. It may raise to stop.
-        No run begins after `patience` seconds, and those left out have a `total_steps` of 0.
-        """
-        cells = np.arange(cells.start, cells.stop) if isinstance(cells, range) else cells
+    def prepare(self, cells: Cells, seeds: Seeds, threads: int = 1) -> Work:
+        """Compile what is needed, and make enough calls for `threads` to share."""
         arrays, stop = blank(self.plan.filled, len(cells), len(seeds)), np.zeros(1, np.int64)
-        shared = self._exact | {"seeds": seeds, "n_seeds": len(seeds), "stop": stop}
+        shared = self._shared | {"seeds": seeds, "n_seeds": len(seeds), "stop": stop}
         calls, statuses = [], []
         with self._compiling:
             jobs = list(self._jobs.within(cells))
@@ -65,7 +56,7 @@ class Runner:
             settings = job.arguments["settings"]
             settings["first_row"] = sheet.first_rows
             settings["exact"] = self._scoring.exact_offsets(job.cells)
-            job.arguments.update(shared, **extra, settings=settings.view(np.int64))
+            job.arguments.update(shared, settings=settings.view(np.int64))
             job.arguments.update(self._for_kernel(sheet))
             job.arguments["queue"] = aligned_zeros(1, 8)
             with self._compiling:
@@ -75,22 +66,18 @@ class Runner:
                 statuses.append((status := aligned_zeros(1, 8)[0], sheet))
                 calls.append(partial(self._call, job, layout, status, sheet))
 
-        deadline = time.monotonic() + patience
+        def gather() -> Arrays:
+            for status, sheet in statuses:
+                if endless := int(status[Status.ENDLESS_ROW]):
+                    cell, seed = divmod(endless - 1, len(seeds))
+                    raise self._endless(sheet.cells[cell], seeds[seed])
+            for sheet in sheets:
+                sheet.hand_in()
+            return self._finished(cells, arrays)
 
-        def poll() -> None:
-            report(done := sum(int(status[Status.PROGRESS]) for status, _ in statuses))
-            if done and time.monotonic() > deadline:
-                for job in jobs:
-                    job.arguments["queue"].fill(_PAST_EVERY_RUN)
-
-        run_on_threads(calls, threads, partial(stop.fill, 1), poll)
-        for status, sheet in statuses:
-            if endless := int(status[Status.ENDLESS_ROW]):
-                cell, seed = divmod(endless - 1, len(seeds))
-                raise self._endless(sheet.cells[cell], seeds[seed])
-        for sheet in sheets:
-            sheet.hand_in()
-        return self._finished(cells, arrays)
+        queues = [job.arguments["queue"] for job in jobs]
+        counters = [status[Status.PROGRESS :] for status, _ in statuses]
+        return Work(calls, stop, queues, counters, gather)
 
     def _for_kernel(self, sheet: Sheet) -> Arrays:
         """The outputs that the kernel fills itself, by its names for them."""
@@ -99,8 +86,6 @@ class Runner:
         return {names.get(name, name): a for name, a in sheet.arrays.items() if name not in scored}
 
     def _call(self, job: Job, layout: Layout, status: NDArray[np.int64], sheet: Sheet) -> None:
-        if job.arguments["stop"][0]:
-            return
         memory = aligned_zeros(layout.n_lanes, layout.lane_words).view(np.float64)
         own: dict[str, Any] = {"memory": memory, "status": status}
         own |= {"n_lanes": layout.n_lanes, "prefetch": layout.prefetch}

@@ -273,7 +273,7 @@ def test_a_negative_number_is_a_value_however_it_is_written(run, calls, text):
 
 @pytest.mark.parametrize(("flags", "shown"), [([], True), (["--no-progress"], False)])
 def test_the_progress_bar_can_be_turned_off(capsys, monkeypatch, flags, shown):
-    monkeypatch.setattr("fasttd.run.threads._QUIET_SECONDS", -1)
+    monkeypatch.setattr("fasttd.run.progress._QUIET_SECONDS", -1)
     assert main([*SWEEP.split(), *flags]) == 0
     assert bool(capsys.readouterr().err) == shown
 

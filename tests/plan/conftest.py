@@ -5,4 +5,4 @@ from fasttd.run.runner import Runner
 
 @pytest.fixture
 def no_kernels(monkeypatch):
-    monkeypatch.setattr(Runner, "run", lambda *_, **__: pytest.fail("the runs began"))
+    monkeypatch.setattr(Runner, "prepare", lambda *_, **__: pytest.fail("the runs began"))

@@ -14,7 +14,7 @@ import pytest
 import xarray as xr
 
 import fasttd as td
-from fasttd.run import threads
+from fasttd.run.progress import Progress
 
 CLIFF = td.envs.cliff_walking()
 
@@ -29,7 +29,7 @@ def test_ctrl_c_stops_one_long_run_and_leaves_no_thread(settings, monkeypatch):
         if done:
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(threads.Progress, "update", interrupt)
+    monkeypatch.setattr(Progress, "update", interrupt)
     with pytest.raises(KeyboardInterrupt):
         td.sweep(CLIFF, steps=10**15, window=10**15, **settings)
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("fasttd")]
@@ -59,7 +59,7 @@ def test_a_forked_child_can_sweep():
     ("quiet", "progress", "shown"), [(1e9, True, False), (-1, False, False), (-1, True, True)]
 )
 def test_the_bar_appears_only_for_long_work(quiet, progress, shown, monkeypatch, capsys):
-    monkeypatch.setattr(threads, "_QUIET_SECONDS", quiet)
+    monkeypatch.setattr("fasttd.run.progress._QUIET_SECONDS", quiet)
     td.sweep(CLIFF, episodes=50, seeds=20, progress=progress)
     output = capsys.readouterr().err
     assert "100%" in output if shown else not output

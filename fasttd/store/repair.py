@@ -9,9 +9,9 @@ import xarray as xr
 import zarr
 from numpy.typing import NDArray
 
+from ..run.tiles import Tile
 from . import disk, layout
 from .folder import FINISHED
-from .tiles import Tile
 
 _READERS = 4
 

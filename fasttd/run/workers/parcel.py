@@ -1,6 +1,7 @@
 """Pack a plan for workers that have none of the user's files."""
 
 import io
+import platform
 import sys
 import sysconfig
 from contextlib import ExitStack
@@ -10,7 +11,23 @@ from typing import Any
 
 import cloudpickle
 
-from ..plan.plan import Plan
+from ... import version
+from ...plan.plan import Plan
+from .. import streams
+
+
+def software() -> str:
+    """What a worker must share with the client. Users' rules travel as Python's bytecode."""
+    python = ".".join(platform.python_version_tuple()[:2])
+    return f"fasttd {version.__version__} (streams {streams.STREAMS_VERSION}) on Python {python}"
+
+
+def refuse_other_software(wanted: str) -> None:
+    if software() != wanted:
+        raise ValueError(
+            f"a worker of the executor, on {platform.node()}, has {software()} and the client has "
+            f"{wanted}; install the same on both"
+        )
 
 
 def pack(plan: Plan) -> bytes:

@@ -10,7 +10,7 @@ import zarr
 from small_sweep import assert_same, in_memory, sweep
 
 import fasttd as td
-from fasttd.scale import disk
+from fasttd.store import disk
 
 
 def failing(code):

@@ -16,13 +16,14 @@ import pytest
 from small_sweep import assert_right_so_far, assert_same, in_memory, sweep
 
 import fasttd as td
-from fasttd.scale import folder, tiles
+from fasttd.run import tiles
+from fasttd.store import folder
 
 resource = pytest.importorskip("resource", reason="these faults need POSIX")
 
 # Children of a server that has done the imports start in a fraction of the time.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["fasttd.scale.store", "fasttd.scale.dispatch", "pytest"])
+PROCESSES.set_forkserver_preload(["fasttd.store.store", "fasttd.calls.sweep", "pytest"])
 
 # One tile that takes minutes, so whatever is saved in seconds was saved before its tile was full.
 LONG = {"episodes": 100_000, "window": 100_000, "record": ["visits"], "alpha": 0.5, "epsilon": 0.1}

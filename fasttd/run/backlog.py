@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..plan.design import Cells
 from ..plan.plan import Plan
-from ..run.sheet import Arrays
+from .sheet import Arrays
 from .tiles import FULL_SPEED_RUNS, Tile, Tiling, even_part
 from .work import Outcome
 
@@ -38,15 +38,15 @@ class Finished(NamedTuple):
 
 
 class Backlog:
-    """`missing` marks the runs to do, over (cell, seed)."""
+    """`missing` marks the runs to do, over (cell, seed). With `whole`, a tile is one batch."""
 
-    def __init__(self, plan: Plan, tiling: Tiling, missing: NDArray[np.bool_]) -> None:
+    def __init__(self, plan: Plan, tiling: Tiling, missing: NDArray[np.bool_], whole: bool) -> None:
         self._waiting = missing.copy()
         self._tiles = deque(tile for tile in tiling if missing[tile.index].any())
         self.n_waiting = int(np.count_nonzero(missing))
         self.n_out = self.n_finished = 0
         self._runs_per_second = 0.0
-        self._fewest = FULL_SPEED_RUNS
+        self._fewest = missing.size if whole else FULL_SPEED_RUNS
         self._kinds = np.empty(plan.design.size, int)
         for kind, group in enumerate(plan.groups):
             self._kinds[group.cells] = kind

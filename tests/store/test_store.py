@@ -15,8 +15,9 @@ from small_sweep import ENV, assert_right_so_far, assert_same, in_memory, note_r
 
 import fasttd as td
 from fasttd.calls.sweep import plan_control
+from fasttd.run import tiles, work
 from fasttd.run.runner import Runner
-from fasttd.scale import layout, store, tiles, work
+from fasttd.store import layout, store
 
 SAVED = Path(__file__).parents[1] / "format_1"
 
@@ -91,7 +92,7 @@ def test_tiles_cover_each_run_once_and_make_few_files(alphas, epsilons, seeds, e
 
 def test_batches_that_are_cut_short_give_back_their_runs(tmp_path, monkeypatch, runs_made):
     monkeypatch.setattr(work, "_PATIENCE_SECONDS", 0)
-    monkeypatch.setattr("fasttd.run.threads._POLL_SECONDS", 0.001)
+    monkeypatch.setattr(work, "_LOOK_SECONDS", 0.001)
     outcomes, original = [], work.Outcome
     monkeypatch.setattr(work, "Outcome", lambda *a: outcomes.append(a[0].all()) or original(*a))
     uneven = {"epsilon": [0.05, 1], "episodes": 200, "seeds": 150}
@@ -116,7 +117,7 @@ def test_other_outputs_schedules_and_interleaved_kinds(tmp_path):
 def test_unfinished_runs_are_blank_and_counted(tmp_path, monkeypatch):
     sweep(seeds=10, store=tmp_path)
     with monkeypatch.context() as patch:
-        patch.setattr(Runner, "run", lambda *_, **__: 1 / 0)
+        patch.setattr(Runner, "prepare", lambda *_, **__: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             sweep(seeds=30, store=tmp_path)
     assert assert_right_so_far(tmp_path, in_memory(30)) == 60
@@ -208,7 +209,7 @@ def test_a_mistake_before_any_run_does_not_bar_the_corrected_call(tmp_path):
 
 @pytest.mark.parametrize("read_at_once", [0, 2**28])
 def test_netcdf_comes_back_with_rounding(kept, tmp_path, monkeypatch, read_at_once):
-    monkeypatch.setattr("fasttd.scale.load._READ_AT_ONCE_BYTES", read_at_once)
+    monkeypatch.setattr("fasttd.store.load._READ_AT_ONCE_BYTES", read_at_once)
     td.load(kept).to_netcdf(tmp_path / "cliff.nc")
     with td.load(tmp_path / "cliff.nc") as result:
         assert result.sel(alpha=0.1 + 0.2).alpha == 0.3

@@ -11,11 +11,11 @@ import numpy as np
 import zarr
 from numpy.typing import NDArray
 
+from ..plan.experiment import Seeds
+from ..run.backlog import Finished
+from ..run.tiles import Tile
 from . import layout
-from .backlog import Finished
 from .folder import FINISHED
-from .tiles import Tile
-from .work import Seeds
 
 _HOLD_SECONDS = 1.0
 """How long finished runs wait for the rest of their tile, which saves writing it again."""

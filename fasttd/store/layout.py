@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from zarr.buffer import default_buffer_prototype
 from zarr.codecs import BloscCodec, Crc32cCodec
 
+from ..run.streams import STREAMS_VERSION
+from ..run.tiles import Tile, Tiling, even_part
 from ..selection_index import selectable
 from . import disk
 from .folder import FINISHED, METADATA, Folder
-from .streams import STREAMS_VERSION
-from .tiles import Tile, Tiling, even_part
 
 _CHUNK_VALUES = 2**22
 _COORDINATE_CHUNK = 2**18

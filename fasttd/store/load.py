@@ -2,16 +2,13 @@
 
 import errno
 import os
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from .. import checks
-from ..run.labelling import FORMAT_VERSION
 from ..selection_index import selectable
+from .access import local_path, refuse_other_format, require_store_libraries
 
 _READ_AT_ONCE_BYTES = 2**28
 
@@ -37,30 +34,6 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
     from .store import read_store
 
     return read_store(place)
-
-
-def require_store_libraries() -> None:
-    for module in ("zarr", "dask.array", "filelock"):
-        checks.extra(module, "cluster")
-
-
-def local_path(name: str, path: Any) -> Path:
-    """Absolute, so that a lazy result outlives a change of the working folder."""
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"{name} must be a path, not {path!r:.80}")
-    if not (text := os.fspath(path)) or "://" in text:
-        raise ValueError(f"{name} must be a path on a disk of this machine, not {text!r}")
-    return Path(text).expanduser().resolve()
-
-
-def refuse_other_format(path: Path, attributes: Mapping[Any, Any]) -> None:
-    if "format_version" not in attributes:
-        raise ValueError(f"{path} holds no result of a sweep; xarray.open_dataset may open it")
-    if (found := attributes["format_version"]) != FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has format version {found}, from fasttd {attributes.get('fasttd_version')}, "
-            f"and this fasttd reads version {FORMAT_VERSION}; upgrade it"
-        )
 
 
 def _read_netcdf(path: Path) -> xr.Dataset:

@@ -16,7 +16,9 @@ from small_sweep import ENV, assert_same, in_memory, sweep
 import fasttd as td
 from fasttd import version
 from fasttd.calls.sweep import plan_control
-from fasttd.scale import backlog, parcel, work
+from fasttd.run import backlog
+from fasttd.run.workers import parcel
+from fasttd.run.workers.pool import _runners
 
 RULE_FILE = """
 import numpy as np
@@ -112,7 +114,7 @@ class Counting(ThreadPoolExecutor):
 
     def submit(self, function, *arguments):
         if len(self.sizes) == self._forgets:
-            super().submit(work._runners.clear)
+            super().submit(_runners.clear)
         self.sizes.append(len(pickle.dumps(arguments)))
         return super().submit(function, *arguments)
 

@@ -12,11 +12,12 @@ from typing import Any
 from distributed import KilledWorker, WorkerPlugin, get_worker
 from distributed.comm.core import CommClosedError
 
-from ..plan.design import Cells
-from ..plan.plan import Plan
-from ..run.runner import Runner
-from .parcel import pack
-from .work import Outcome, Seeds, refuse_other_software, run_batch, software
+from ...plan.design import Cells
+from ...plan.experiment import Seeds
+from ...plan.plan import Plan
+from ..runner import Runner
+from ..work import Outcome, Work
+from .parcel import pack, refuse_other_software, software
 from .workers import Workers
 
 _RECOUNT_SECONDS = 1.0
@@ -116,6 +117,7 @@ class _Resident(WorkerPlugin):
     def __init__(self, parcel: bytes) -> None:
         self._parcel = parcel
         self._runner: Runner | None = None
+        self._under_way: set[Work] = set()
         self._ended = False
 
     def setup(self, worker: object) -> None:
@@ -124,16 +126,19 @@ class _Resident(WorkerPlugin):
 
     def teardown(self, worker: object) -> None:
         self._ended = True
+        for work in self._under_way.copy():
+            work.halt()
 
     def run(self, cells: Cells, seeds: Seeds) -> Outcome:
         with self._unpacking:
             if self._runner is None:
                 self._runner, self._parcel = Runner(pickle.loads(self._parcel)), b""
+        self._under_way.add(work := self._runner.prepare(cells, seeds))
         try:
-            return run_batch(self._runner, cells, seeds, self._stop_if_ended)
-        except CancelledError:  # A worker that is shut down in mid-batch must not fail the sweep.
+            if not self._ended:
+                with suppress(CancelledError):
+                    return work.run_for_a_while()
+            # A worker that is shut down in mid-batch must not fail the sweep.
             return Outcome.nothing(cells, seeds)
-
-    def _stop_if_ended(self, done: int) -> None:
-        if self._ended:
-            raise CancelledError
+        finally:
+            self._under_way.remove(work)

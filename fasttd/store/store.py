@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,19 +12,28 @@ import pandas as pd
 import xarray as xr
 import zarr
 
+from .. import checks
+from ..plan.experiment import Seeds
 from ..plan.plan import Plan
+from ..run.dispatch import COPIES_IN_FLIGHT, fill
 from ..run.labelling import label
+from ..run.progress import Progress
+from ..run.streams import STREAMS_VERSION
+from ..run.tiles import Tiling, run_bytes
+from ..run.workers.workers import Workers
 from . import layout, repair
+from .access import local_path, refuse_other_format
 from .folder import FINISHED, METADATA, Folder, is_vacant, locked
-from .load import local_path, refuse_other_format
-from .streams import STREAMS_VERSION
-from .tiles import Tiling
-from .work import Seeds
 from .writer import Writer
 
 
 class Store:
     def __init__(self, path: object, plan: Plan, seeds: Seeds) -> None:
+        checks.fits_in_memory(
+            "one run", COPIES_IN_FLIGHT * run_bytes(plan), "average with window=, or keep less"
+        )
+        n_runs = plan.design.size * len(seeds)
+        checks.fits_in_memory(f"keeping track of {n_runs:,} runs", 4 * n_runs, "use fewer seeds")
         self._path, self._plan, self._seeds = local_path("store", path), plan, seeds
         blanks: dict[str, Any] = {
             name: np.broadcast_to(np.zeros((), dtype), (plan.design.size, len(seeds), *shape))
@@ -34,8 +43,16 @@ class Store:
         self._positions: slice | Seeds = slice(len(seeds))
         """Where the seeds that were asked for lie among the stored ones."""
 
+    def completed(self, start_workers: Callable[[Plan], Workers], progress: Progress) -> xr.Dataset:
+        """Make the runs that are missing, and give the result."""
+        with self._writing() as writer:
+            fill(writer, self._plan, start_workers, progress)
+        group = _open(self._path)
+        result = layout.as_dataset(group, _marks(group)).isel(seed=self._positions)
+        return result.assign_attrs(self._template.attrs)
+
     @contextmanager
-    def writing(self) -> Iterator[Writer]:
+    def _writing(self) -> Iterator[Writer]:
         self._existing()  # Not even a lock is put in a folder that is not this sweep's.
         with locked(self._path):
             is_new = self._existing() is None
@@ -49,11 +66,6 @@ class Store:
                 if is_new:
                     self._clear_if_unused()
                 raise
-
-    def result(self) -> xr.Dataset:
-        group = _open(self._path)
-        result = layout.as_dataset(group, _marks(group)).isel(seed=self._positions)
-        return result.assign_attrs(self._template.attrs)
 
     def _writer(self) -> Writer:
         folder = Folder(self._path)

@@ -1,4 +1,4 @@
-"""Keep workers busy with batches, and pass what they finish to memory or to a store."""
+"""The scheduler. It keeps workers busy, and passes what they finish to memory or to a store."""
 
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -6,25 +6,25 @@ from contextlib import closing
 from typing import Protocol
 
 import numpy as np
-import xarray as xr
 from numpy.typing import NDArray
 
-from .. import checks
 from ..machine import free_memory
+from ..plan.experiment import Seeds
 from ..plan.plan import Plan
-from ..run.labelling import label, refuse_if_too_large
-from ..run.sheet import Arrays
-from ..run.threads import Progress
 from .backlog import Backlog, Batch, Finished
-from .load import require_store_libraries
+from .labelling import refuse_if_too_large
+from .progress import Progress
+from .runner import Runner
+from .sheet import Arrays
 from .tiles import Tiling, run_bytes
-from .work import Outcome, Seeds
-from .workers import Workers, workers_for
+from .work import Outcome
+from .workers.threads import Threads
+from .workers.workers import Workers
 
 _POLL_SECONDS = 0.1
 _BATCHES_PER_SLOT = 2
 """One runs and one waits, so that no thread is idle while the client receives or writes."""
-_COPIES_IN_FLIGHT = 4
+COPIES_IN_FLIGHT = 4
 """A batch's outputs are copied on their way, and others wait to be written meanwhile."""
 
 
@@ -40,45 +40,49 @@ class Destination(Protocol):
         """Called often, whenever the workers have enough to do."""
 
 
-def sweep_in_batches(
-    plan: Plan, seeds: Seeds, threads: object, progress: bool, store: object, executor: object
-) -> xr.Dataset:
-    start_workers = workers_for(executor, threads)
-    if store is None:
-        memory = _Memory(plan, seeds)
-        _fill(memory, plan, start_workers, progress)
-        return label(plan, seeds, memory.arrays)
-
-    require_store_libraries()
-    from .store import Store
-
-    checks.fits_in_memory(
-        "one run", _COPIES_IN_FLIGHT * run_bytes(plan), "average with window=, or keep less"
-    )
-    n_runs = plan.design.size * len(seeds)
-    checks.fits_in_memory(f"keeping track of {n_runs:,} runs", 4 * n_runs, "use fewer seeds")
-    kept = Store(store, plan, seeds)
-    with kept.writing() as writer:
-        _fill(writer, plan, start_workers, progress)
-    return kept.result()
+def run_in_memory(
+    plan: Plan,
+    seeds: Seeds,
+    start_workers: Callable[[Plan], Workers],
+    progress: Progress,
+    whole: bool = False,
+) -> Arrays:
+    """Give each output as (cell, seed, ...)."""
+    memory = _Memory(plan, seeds, whole)
+    fill(memory, plan, start_workers, progress, whole)
+    return memory.arrays
 
 
-def _fill(
+def run_here(
+    plan: Plan,
+    seeds: Seeds,
+    threads: int,
+    progress: Progress | None = None,
+    runner_for: Callable[[Plan], Runner] = Runner,
+) -> Arrays:
+    """Make all the runs one batch, so that the threads write the result in its final place."""
+
+    def start_workers(plan: Plan) -> Threads:
+        return Threads(runner_for(plan), threads, share_batches=True)
+
+    return run_in_memory(plan, seeds, start_workers, progress or Progress(), whole=True)
+
+
+def fill(
     destination: Destination,
     plan: Plan,
     start_workers: Callable[[Plan], Workers],
-    progress: bool,
+    progress: Progress,
+    whole: bool = False,
 ) -> None:
-    backlog = Backlog(plan, destination.tiling, destination.missing)
+    """However this ends, the workers are stopped."""
+    backlog = Backlog(plan, destination.tiling, destination.missing, whole)
     if not backlog.n_waiting:
         return
-    budget, unit = plan.experiment.budget, plan.experiment.unit
-    most_runs = free_memory() / (_COPIES_IN_FLIGHT * run_bytes(plan))
+    budget = plan.experiment.budget
+    most_runs = free_memory() / (COPIES_IN_FLIGHT * run_bytes(plan))
     in_flight: dict[Future[Outcome], Batch] = {}
-    with (
-        Progress(backlog.n_waiting * budget, unit, progress) as bar,
-        closing(start_workers(plan)) as workers,
-    ):
+    with progress.up_to(backlog.n_waiting * budget), closing(start_workers(plan)) as workers:
         try:
             while backlog.n_waiting or in_flight:
                 slots = workers.slots()
@@ -93,8 +97,8 @@ def _fill(
                     seeds = destination.seeds[batch.positions]
                     in_flight[workers.submit(batch.cells, seeds)] = batch
                 destination.save()
+                progress.update(backlog.n_finished * budget + workers.under_way())
                 _collect(in_flight, workers, backlog, destination)
-                bar.update(backlog.n_finished * budget + workers.under_way())
         finally:
             for future in in_flight:
                 future.cancel()
@@ -115,17 +119,21 @@ def _collect(
 
 
 class _Memory:
-    def __init__(self, plan: Plan, seeds: Seeds) -> None:
+    def __init__(self, plan: Plan, seeds: Seeds, whole: bool) -> None:
         refuse_if_too_large(plan, len(seeds))
-        self.tiling, self.seeds = Tiling.choose(plan, len(seeds)), seeds
-        self.missing = np.ones((plan.design.size, len(seeds)), bool)
-        self.arrays: Arrays = {
-            name: np.empty((*self.missing.shape, *shape), dtype)
-            for name, (_, shape, dtype, _) in plan.outputs.items()
-        }
+        runs = *plan.design.shape, len(seeds)
+        self.tiling = Tiling(runs, runs) if whole else Tiling.choose(plan, len(seeds))
+        self.seeds, self.missing = seeds, np.ones((plan.design.size, len(seeds)), bool)
+        self.arrays: Arrays = {}
 
     def add(self, runs: Finished) -> None:
         for name, rows in runs.arrays.items():
+            shape = *self.missing.shape, *rows.shape[1:]
+            if len(rows) == self.missing.size:
+                self.arrays[name] = rows.reshape(shape)
+                continue
+            if name not in self.arrays:
+                self.arrays[name] = np.empty(shape, rows.dtype)
             self.arrays[name][runs.cells, runs.positions] = rows
 
     def save(self) -> None:

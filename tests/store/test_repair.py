@@ -8,7 +8,8 @@ import pytest
 from small_sweep import assert_right_so_far, assert_same, in_memory, note_runs, sweep
 
 import fasttd as td
-from fasttd.scale import layout, tiles
+from fasttd.run import tiles
+from fasttd.store import layout
 
 FIRST_TILE = sorted(itertools.product([0, 1], range(30)))
 EVERY_RUN = sorted(itertools.product(range(6), range(30)))

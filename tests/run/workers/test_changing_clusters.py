@@ -9,7 +9,9 @@ import pytest
 from distributed import Client, LocalCluster
 from small_sweep import assert_same, in_memory, sweep
 
-from fasttd.scale import backlog, cluster
+from fasttd.run import backlog
+from fasttd.run.work import Work
+from fasttd.run.workers import cluster
 
 
 @contextmanager
@@ -31,7 +33,7 @@ def local_client(folder, **options):
 
 def test_an_adaptive_cluster_is_shown_enough_work_to_grow(tmp_path, monkeypatch):
     """Time passes ten times as fast: batches take 0.1 s, and Dask aims at 0.5 s and not at 5."""
-    run, targets = cluster.run_batch, []
+    run, targets = Work.run_for_a_while, []
 
     def slowly(*arguments):
         time.sleep(0.1)
@@ -42,7 +44,7 @@ def test_an_adaptive_cluster_is_shown_enough_work_to_grow(tmp_path, monkeypatch)
         return settle(self, *arguments)
 
     expected = in_memory(2000)
-    monkeypatch.setattr(cluster, "run_batch", slowly)
+    monkeypatch.setattr(Work, "run_for_a_while", slowly)
     monkeypatch.setattr(cluster, "_SPARE_PER_SECOND", 10 * cluster._SPARE_PER_SECOND)
     monkeypatch.setattr(backlog.Backlog, "settle", noting)
     with local_client(tmp_path, processes=False, protocol="tcp://") as client:

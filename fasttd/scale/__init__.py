@@ -1,1 +1,0 @@
-"""Sweeps that are kept on disk, or run on other processes and machines."""

@@ -1,0 +1,1 @@
+"""Keep runs in a folder as they finish, and open saved results."""
