@@ -1,14 +1,15 @@
 """The flags and their help. Nothing slow is imported here, and the library checks the values."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import fasttd as td
 
-from ..statistics.vocabulary import MEASURES
+from ..plan.measures import MEASURES, SCORED
 from ..version import __version__
+from .values import number, whole
 
 _SWEEP = """\
 Learn with every combination of the settings, once for each seed. Print each setting's mean
@@ -21,9 +22,9 @@ examples:
       --episodes 50 --measure lengths --score 11 50 --plot maze.png"""
 
 _SETTINGS = """\
-Give several values to sweep one. --alpha, --epsilon and --temperature also take a schedule, in
-quotes: 'linear(start, end, over)', 'exponential(start, rate)', 'polynomial(start, power)'
-or 'visit_count(power)'. --initial-q also takes 'normal(mean, sd)' or 'uniform(low, high)'."""
+Give several values to sweep one. Write a schedule in quotes: 'linear(start, end, over)',
+'exponential(start, rate)', 'polynomial(start, power)' or 'visit_count(power)'; and likewise a
+distribution: 'normal(mean, sd)' or 'uniform(low, high)'."""
 
 _SOLVE = """\
 Print the exact optimal values and policy of a problem.
@@ -31,43 +32,6 @@ Print the exact optimal values and policy of a problem.
 examples:
   python -m fasttd solve cliff_walking --epsilon 0.1
   python -m fasttd solve windy_gridworld --plot windy.png"""
-
-_SCORED = [name for name in MEASURES if name != "rms_error"]  # That one is of `td.predict`.
-
-
-def number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        advice = "; put spaces between values, and a point in decimals" if "," in text else ""
-        raise ArgumentTypeError(f"{text!r} is not a number{advice}") from None
-
-
-def whole(text: str) -> int:
-    """Read a whole number, which may be written as 1e6."""
-    if not number(text).is_integer():
-        raise ArgumentTypeError(f"{text!r} is not a whole number")
-    return int(float(text))
-
-
-def number_or_call(text: str) -> float | str:
-    """Read a number, or keep the text of a schedule or a distribution for `sweep` to build."""
-    return text if "(" in text else number(text)
-
-
-SETTINGS: dict[str, tuple[Any, str]] = {
-    "algorithm": (str, "q_learning (default), sarsa, expected_sarsa, double_q or monte_carlo"),
-    "alpha": (number_or_call, "the step size (default: 0.1)"),
-    "epsilon": (number_or_call, "the chance of a random action (default: 0.1)"),
-    "temperature": (number_or_call, "explore by Boltzmann's rule, in place of --epsilon"),
-    "gamma": (number, "the discount (default: the problem's own)"),
-    "initial_q": (number_or_call, "the first value of every action (default: 0)"),
-    "update": (str, "learn after each 'step' (default) or each 'episode', given --max-steps"),
-    "n_step": (whole, "the number of rewards in a target (default: 1)"),
-    "trace_decay": (number, "the lambda of eligibility traces (default: 0)"),
-    "trace": (str, "accumulating (default) or replacing traces"),
-    "planning_steps": (whole, "Dyna-Q's updates from its model for each real step (default: 0)"),
-}
 
 
 class _Parser(ArgumentParser):
@@ -108,14 +72,13 @@ def _add_env(command: ArgumentParser) -> None:
 
 
 def _add_sweep(command: ArgumentParser) -> None:
+    from .settings import add_flags
+
     _add_env(command)
     many: dict[str, Any] = {"nargs": "+", "action": "extend"}
     count: dict[str, Any] = {"type": whole, "metavar": "N"}
 
-    add = command.add_argument_group("settings", _SETTINGS).add_argument
-    for name, (kind, about) in SETTINGS.items():
-        metavar = {str: "NAME", whole: "N"}.get(kind, "X")
-        add(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=about, **many)
+    add_flags(command.add_argument_group("settings", _SETTINGS))
 
     runs = command.add_argument_group("runs")
     add = runs.add_mutually_exclusive_group(required=True).add_argument
@@ -124,20 +87,24 @@ def _add_sweep(command: ArgumentParser) -> None:
     add = runs.add_argument
     add("--seeds", default=100, help="run seeds 0 to N - 1 (default: 100)", **count)
     add("--max-steps", help="cut an episode short after this many steps", **count)
+    add("--eval-steps", help="the steps within which greedy_return is earned", **count)
     add(
         "--target-policy",
         choices=["greedy"],
-        help="what Expected SARSA averages over (default: the policy that acts)",
+        help="the policy to learn about, where the algorithm has one (default: the one that acts)",
     )
     add("--threads", help="the number of threads (default: every core)", **count)
     add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
 
+    recorded = [name for name, measure in MEASURES.items() if "sweep" in measure.calls]
+    brought = [each for name in recorded for each in MEASURES[name].brings]
+    scored = [name for name in SCORED if name in (*recorded, *brought)]
     add = command.add_argument_group("output").add_argument
     add(
         "--measure",
-        choices=_SCORED,
+        choices=scored,
         metavar="NAME",
-        help=f"what to score and plot: {', '.join(_SCORED)} (default: returns, or rewards where no "
+        help=f"what to score and plot: {', '.join(scored)} (default: returns, or rewards where no "
         "episode can end)",
     )
     add(
@@ -153,8 +120,8 @@ def _add_sweep(command: ArgumentParser) -> None:
     add(
         "--record",
         metavar="NAME",
-        help="what --out and --store keep besides the measure: returns, lengths, q, visits, "
-        "regret, q_error (default: returns lengths)",
+        help=f"what --out and --store keep besides the measure: {', '.join(recorded)}, an "
+        "algorithm's own table, or a table over time, as in q_over_time (default: returns lengths)",
         **many,
     )
     add("--window", help="average the curves over every N episodes or steps", **count)
@@ -162,9 +129,16 @@ def _add_sweep(command: ArgumentParser) -> None:
 
 
 def _add_solve(command: ArgumentParser) -> None:
+    from ..plan.settings import SETTINGS
+
     _add_env(command)
     add = command.add_argument
-    add("--gamma", type=number, metavar="X", help=SETTINGS["gamma"][1])
+    add(
+        "--criterion",
+        choices=["discounted", "average"],
+        help="average maximises the long-run reward per step (default: discounted)",
+    )
+    add("--gamma", type=number, metavar="X", help=SETTINGS["gamma"].help)
     add("--epsilon", type=number, metavar="X", help="find the best policy that explores this much")
     add("--horizon", type=whole, metavar="N", help="stop after this many steps (default: never)")
     add(

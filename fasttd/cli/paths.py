@@ -4,7 +4,7 @@ import math
 import shutil
 from collections import Counter
 from collections.abc import Callable
-from itertools import zip_longest
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..mdp.path import draw_path, greedy_path
 from ..statistics.runs import Runs
 from ..statistics.scores import scores
 from ..statistics.selection import leaders
-from .report import described
+from .report import aligned, described
 
 Place = dict[str, int]
 """A setting, as its position along each swept axis."""
@@ -24,7 +24,7 @@ _MAX_STATES = 2500
 _MAX_PATHS = 12
 _MAX_REPEATED_SEEDS = 50
 _QUICK_STEPS = 10**7  # Repeating this many takes no time that a person would notice.
-_GAP = 4
+_GAP = 2  # Between the columns of a table.
 
 
 def describe(
@@ -97,9 +97,5 @@ def _side_by_side(pictures: list[list[str]]) -> str:
     """Set pictures of text next to each other, as many as the terminal is wide enough for."""
     width = max(len(line) for picture in pictures for line in picture) + _GAP
     across = max(1, (shutil.get_terminal_size().columns + _GAP) // width)
-    lines = []
-    for start in range(0, len(pictures), across):
-        for row in zip_longest(*pictures[start : start + across], fillvalue=""):
-            lines.append("".join(line.ljust(width) for line in row).rstrip())
-        lines.append("")
-    return "\n".join(lines).lstrip("\n") + "\n"
+    rows = batched(("\n".join(picture) for picture in pictures), across)
+    return "".join(aligned([row], side="left") + "\n\n" for row in rows)

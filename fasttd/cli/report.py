@@ -1,4 +1,4 @@
-"""A sweep's scores as a table of text."""
+"""Tables of text, chiefly that of a sweep's scores."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from tabulate import tabulate
 
+from ..plan.settings import IN_TITLES
 from ..statistics.runs import Runs
 from ..statistics.selection import best, leaders
 from ..statistics.summary import summarize
-from ..statistics.vocabulary import IN_TITLES
 
 
 def scores(result: xr.Dataset, measure: str, span: dict[str, Any]) -> str:
@@ -25,22 +26,22 @@ def scores(result: xr.Dataset, measure: str, span: dict[str, Any]) -> str:
             title = f"runs {name}".replace("_", " ").replace("no ", "with no ")
             columns[title] = counts.tolist()
     settings = {name: list(map(_text, summary.index.get_level_values(name))) for name in runs.axes}
-    table = pd.DataFrame(settings | columns)
 
     stated = [name for name in (*IN_TITLES, "gamma") if name in runs.fixed]
     fixed = described({name: runs.fixed[name] for name in stated})
     heading = f"{runs.kind.label}, {runs.period()}, {runs.seeds:,} seed{'s' * (runs.seeds > 1)}"
-    widths = [max(map(len, [name, *map(str, table[name])])) + 1 for name in table.columns]
-    sections = [
-        f"{heading} ({fixed})" if fixed else heading,
-        table.to_string(index=False, col_space=widths),
-    ]
+    sections = [f"{heading} ({fixed})" if fixed else heading, aligned(settings | columns, "keys")]
     if len(summary) > 1 and leaders(summary["mean"].to_numpy()).all() and runs.can_rank(runs.axes):
         told_apart_by = best(result, measure=measure, **span)["told_apart_by"].item()
         sections.append(
             f"All {len(summary)} settings tie on {measure}; told apart by {told_apart_by}."
         )
     return "\n\n".join(sections)
+
+
+def aligned(table: Any, headers: Any = (), side: str = "right") -> str:
+    """Set text in columns. A cell may have several lines."""
+    return tabulate(table, headers, "plain", stralign=side, disable_numparse=True)
 
 
 def described(setting: Mapping[str, Any]) -> str:

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,9 @@ from ..mdp.mdp import MDP
 from ..mdp.path import draw_path, greedy_path
 from . import files
 from .named_environment import environment_from
+from .report import aligned
 
-_OPTIONS = ("gamma", "epsilon", "horizon", "method", "tolerance")
+_OPTIONS = ("criterion", "gamma", "epsilon", "horizon", "method", "tolerance")
 _MAX_SIDE = 30
 _MAX_ROWS = 40
 
@@ -27,15 +29,22 @@ def run(arguments: Namespace) -> None:
     if arguments.out is not None:
         files.save_result(solution, arguments.out)
 
-    terms = [f"gamma={given.get('gamma', env.gamma):.12g}"]
-    terms += [f"{name}={given[name]:.12g}" for name in ("epsilon", "horizon") if name in given]
-    if env.max_steps is not None and "horizon" not in given:
-        terms.append(f"no step limit; --horizon {env.max_steps} applies the problem's own")
-    print(f"Start value: {float(solution['start_value']):.8g} ({', '.join(terms)})")
+    print(_heading(env, solution, given))
     for section in _sections(env, solution, limited="horizon" in given):
         print(f"\n{section}")
     if arguments.plot is not None:
         files.save_picture(td.plot.policy(solution, env), arguments.plot)
+
+
+def _heading(env: MDP, solution: xr.Dataset, given: dict[str, Any]) -> str:
+    terms = [f"{name}={given[name]:.12g}" for name in ("epsilon", "horizon") if name in given]
+    if "gain" in solution:
+        terms = ["reward per step", *terms, "the values are differential"]
+        return f"Gain: {float(solution['gain']):.8g} ({', '.join(terms)})"
+    terms.insert(0, f"gamma={given.get('gamma', env.gamma):.12g}")
+    if env.max_steps is not None and "horizon" not in given:
+        terms.append(f"no step limit; --horizon {env.max_steps} applies the problem's own")
+    return f"Start value: {float(solution['start_value']):.8g} ({', '.join(terms)})"
 
 
 def _sections(env: MDP, solution: xr.Dataset, limited: bool) -> Iterator[str]:
@@ -50,7 +59,7 @@ def _sections(env: MDP, solution: xr.Dataset, limited: bool) -> Iterator[str]:
         return
     for title, texts in {"Value": np.char.mod("%.4g", values), f"Best {action}": actions}.items():
         cells = np.where(env.reachable, texts.astype(str), env.grid.letters).reshape(env.grid.shape)
-        yield f"{title}\n{pd.DataFrame(cells).to_string(index=False, header=False)}"
+        yield f"{title}\n{aligned(cells)}"
     if env.can_end and not limited:
         yield f"Greedy path\n{draw_path(env, greedy_path(env, solution['policy']))}"
 
@@ -58,4 +67,8 @@ def _sections(env: MDP, solution: xr.Dataset, limited: bool) -> Iterator[str]:
 def _listing(table: pd.DataFrame) -> str:
     more = len(table) - _MAX_ROWS
     rest = f"\n... and {more:,} more; --out writes them all" if more > 0 else ""
-    return table.head(_MAX_ROWS).to_string(index=False, float_format="{:.6g}".format) + rest
+    shown = table.head(_MAX_ROWS)
+    return (
+        aligned(shown.assign(value=shown["value"].map("{:.6g}".format)).to_dict("list"), "keys")
+        + rest
+    )

@@ -1,6 +1,5 @@
 """`python -m fasttd sweep`."""
 
-import ast
 import math
 from argparse import Namespace
 from collections.abc import Iterator
@@ -16,19 +15,18 @@ import fasttd as td
 
 from .. import checks
 from ..mdp.mdp import MDP
+from ..plan.measures import MEASURES
 from ..statistics.runs import checked_span, measure_named
-from ..statistics.vocabulary import MEASURES
 from . import files, paths, report
-from .arguments import SETTINGS, number_or_call
 from .named_environment import environment_from
+from .settings import given_settings
 
-# These are recorded along with another measure, and have no name of their own in `record`.
-_COMES_WITH = {"rewards": "returns", "episodes": "returns", "never_ends": "regret"}
+_OPTIONS = ("episodes", "steps", "max_steps", "target_policy", "threads", "progress")
 
 
 def run(arguments: Namespace) -> None:
     env = environment_from(arguments.env)
-    settings = _settings(arguments)
+    settings = given_settings(arguments)
     span, window = _span_and_window(arguments)
     record = _record(arguments)
     checks.whole("--seeds", arguments.seeds)
@@ -39,8 +37,9 @@ def run(arguments: Namespace) -> None:
 
         check_size({name: len(values) for name, values in swept.items()})
 
-    options = settings | {"threads": arguments.threads, "progress": arguments.progress}
-    result, speed = _timed_sweep(env, arguments, options | {"record": record, "window": window})
+    options = settings | {name: getattr(arguments, name) for name in _OPTIONS}
+    kept = {"record": record, "window": window, "eval_steps": arguments.eval_steps}
+    result, speed = _timed_sweep(env, arguments, options | kept)
     if arguments.out is not None:
         files.save_result(result, arguments.out)
 
@@ -53,48 +52,10 @@ def run(arguments: Namespace) -> None:
     print(report.scores(result, measure, span), end="\n\n", flush=True)
     print(paths.describe(env, result, measure, span, repeat) + speed)
     if arguments.plot is not None:
-        exact = env if measure == "returns" else None
+        from ..plot.references import has_lines
+
+        exact = env if has_lines(env, measure) else None
         files.save_picture(td.plot.learning_curves(result, exact, measure=measure), arguments.plot)
-
-
-def _settings(arguments: Namespace) -> dict[str, Any]:
-    """Give what decides the runs, leaving what was not given to the defaults of `sweep`."""
-    settings = {}
-    for name, (kind, _) in SETTINGS.items():
-        if (values := getattr(arguments, name)) is not None:
-            if kind is number_or_call:
-                values = [_built(name, each) if isinstance(each, str) else each for each in values]
-            settings[name] = values if len(values) > 1 else values[0]
-    for name in ("episodes", "steps", "max_steps", "target_policy"):
-        if (value := getattr(arguments, name)) is not None:
-            settings[name] = value
-    return settings
-
-
-def _built(name: str, text: str) -> object:
-    """Build a schedule or a distribution from its call as Python writes it, evaluating nothing."""
-    module = td.distributions if name == "initial_q" else td.schedules
-    makers = [maker for maker in module.__all__ if maker.islower()]
-    argument = f"--{name.replace('_', '-')} {text!r}"
-    try:
-        match ast.parse(text.strip(), mode="eval").body:
-            case ast.Call(ast.Name(maker), positional, named) if maker in makers:
-                values = [_literal(node) for node in positional]
-                keywords = {str(node.arg): _literal(node.value) for node in named}
-                return getattr(module, maker)(*values, **keywords)
-    except SyntaxError as error:
-        raise ValueError(f"{argument}: {error.msg}") from None
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{argument}: {error}") from None
-    raise ValueError(f"{argument} must be a number, or a call of one of {', '.join(makers)}")
-
-
-def _literal(node: ast.expr) -> object:
-    """A bare word stands for itself, since the shell eats the quotes in by='step'."""
-    try:
-        return ast.literal_eval(node)
-    except ValueError:
-        return ast.unparse(node)
 
 
 def _span_and_window(arguments: Namespace) -> tuple[dict[str, Any], int]:
@@ -115,9 +76,11 @@ def _span_and_window(arguments: Namespace) -> tuple[dict[str, Any], int]:
 
 def _record(arguments: Namespace) -> list[str]:
     measure = arguments.measure or "returns"
-    if measure in ("rewards", "episodes") and arguments.steps is None:
+    if MEASURES[measure].needs_steps and arguments.steps is None:
         raise ValueError(f"--measure {measure} needs --steps")
-    wanted = [*(arguments.record or ["returns", "lengths"]), _COMES_WITH.get(measure, measure)]
+    # A measure that comes with another is recorded by that one's name.
+    bringers = (name for name, each in MEASURES.items() if measure in each.brings)
+    wanted = [*(arguments.record or ["returns", "lengths"]), next(bringers, measure)]
     return list(dict.fromkeys(wanted))
 
 

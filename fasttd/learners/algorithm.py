@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import checks
 from ..kernels.recipe import MAIN, ONLINE, Recipe, TableShape
@@ -14,7 +14,9 @@ from ..tracing.run import Step
 from ..tracing.values import Value
 from .learner import MAX_COPIES, DeclaredTable, Learner
 from .recipes import Credit, RecipeWriter, Request, overrides
-from .user_rule import UserRule
+
+if TYPE_CHECKING:
+    from .user_rule import UserRule
 
 _TYPES = {kind.__name__: kind for kind in (float, int, bool, str)}
 
@@ -174,6 +176,8 @@ def _own_settings(learner: type[Learner]) -> dict[str, OwnSetting]:
 
 
 def _from_rule(function: Callable[..., object]) -> Algorithm:
+    from .user_rule import UserRule  # It imports Numba, for which --help should not wait.
+
     rule = UserRule(function)
 
     class CallsRule(Learner):

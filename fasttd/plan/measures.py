@@ -179,4 +179,12 @@ MEASURES = {
     "diverged": Measure("Diverged", calls=(), dims=(), dtype=bool),
 }
 
+SCORED = tuple(
+    sorted(
+        (name for name, measure in MEASURES.items() if measure.higher_is_better is not None),
+        key=lambda name: MEASURES[name].preference,
+    )
+)
+"""The curves that can rank runs, in order of preference."""
+
 ALWAYS_RECORDED = tuple(name for name, measure in MEASURES.items() if not measure.dims)

@@ -274,6 +274,8 @@ SETTINGS = {
     ),
 }
 
+IN_TITLES = tuple(name for name, setting in SETTINGS.items() if setting.in_titles)
+
 
 def settings_of(call: str) -> dict[str, Setting]:
     return {name: setting for name, setting in SETTINGS.items() if call in setting.calls}

@@ -11,9 +11,10 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from ..plan.settings import SETTINGS
 from ..statistics.origin import CLOCKS, ENV
 from ..statistics.runs import Labels, Result, Runs, columns_along, labels_of
-from ..statistics.vocabulary import ALGORITHMS, SETTINGS
+from .style import algorithm_look
 
 SMALL = "small"  # Sizes are relative, so that a style's `font.size` scales them all.
 _LETTER_WIDTH = 0.54  # Of an average letter, as a share of the font's size.
@@ -80,8 +81,8 @@ def along(data: Result, dim: str) -> Labels:
 def value_name(name: str, value: object) -> str:
     if isinstance(value, dict):
         return setting(value)
-    if name == "algorithm" and str(value) in ALGORITHMS:
-        return ALGORITHMS[str(value)].label
+    if name == "algorithm":
+        return literal(algorithm_look(value).title)
     return f"{value:g}" if isinstance(value, float) else literal(value)
 
 

@@ -38,7 +38,7 @@ def split(
         usual = [name for name in choices if name in facets or name == "algorithm"]
         hue = _usual_hue({name: len(choices[name]) for name in usual})
     if hue is None or hue in runs.fixed:
-        colour = style.algorithm_colour(runs.fixed.get("algorithm"))
+        colour = style.algorithm_look(runs.fixed.get("algorithm")).colour
         return [_line({}, "", {"color": colour}, 1)], facets
     values = choices[axis_named("hue", hue, choices)]
     axis = columns.get(hue, hue)

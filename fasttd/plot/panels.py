@@ -13,9 +13,9 @@ from matplotlib.gridspec import GridSpec, SubplotSpec
 from matplotlib.image import AxesImage
 from numpy.typing import NDArray
 
+from ..plan.settings import IN_TITLES
 from ..statistics.origin import CLOCKS, ENV
 from ..statistics.runs import Labels
-from ..statistics.vocabulary import IN_TITLES
 from . import labels, style
 
 AxesLike = Axes | NDArray[Any]
@@ -71,7 +71,11 @@ class Panels:
         single = {name: values[0] for name, values in self.facets.items() if len(values) == 1}
         known = {**fixed, **single}
         timed = CLOCKS if not x else ()  # A picture of one moment says which.
-        common = {name: known[name] for name in (ENV, *IN_TITLES, *timed, *single) if name in known}
+        common = {
+            name: known[name]
+            for name in (ENV, *IN_TITLES, "seed", *timed, *single)
+            if name in known
+        }
         one_row = len({ax.bbox.y0 for ax in self.axes}) == 1
         look: dict[str, Any] = {"size": labels.SMALL, "wrap": True}
         for ax, place in self:

@@ -18,6 +18,7 @@ from ..statistics.runs import Runs
 from .legend import NOTE
 
 _OPTIMUM, _BEST_SOFT, _SOFT_OPTIMUM = "optimum", "best ε-greedy policy", "ε-greedy on q*"
+_OPTIMAL_GAIN = "optimal gain"
 _DASHES = {_BEST_SOFT: (4, 1.5, 1, 1.5), _SOFT_OPTIMUM: (2, 2)}
 _MEASURES = ("returns", "discounted_returns", "greedy_return", "rewards")
 _TIE = 1e-7  # Ten times the solver's tolerance.
@@ -31,10 +32,8 @@ class References:
         if ENV in axes_of_lines and len(set(self._problems.all)) > 1:
             raise ValueError("exact lines need a panel for each environment; choose another hue")
         for each in self._problems.all:
-            has_lines = runs.measure in _MEASURES and not (
-                runs.measure == "rewards" and each.can_end
-            )
-            if not has_lines and not (each.switch_steps and runs.clock == "step"):
+            marks_switches = each.switch_steps and runs.clock == "step"
+            if not (has_lines(each, runs.measure) or marks_switches):
                 raise ValueError(
                     f"env gives exact returns, which are no reference for {runs.measure}"
                 )
@@ -44,6 +43,7 @@ class References:
         other_ways_to_act = ("temperature", "behaviour_policy")
         self._is_epsilon_greedy = all(self._arguments.get(n) is None for n in other_ways_to_act)
         self._best, self._on_q_star = cache(_best_return), cache(_return_on_q_star)
+        self._gain = cache(_optimal_gain)
 
     def draw(self, ax: Axes, runs: Runs) -> Floats:
         """Draw those that hold for every curve of the panel, and give their heights.
@@ -84,7 +84,7 @@ class References:
             return {_OPTIMUM: self._best(phase, 1.0, 0.0, self._limit(runs, "eval_steps"))}
         if runs.measure == "rewards" and not env.can_end:
             if horizon is None:
-                return {}
+                return {_OPTIMAL_GAIN: self._gain(phase)}
             return {_OPTIMUM: self._best(phase, 1.0, 0.0, horizon) / horizon}
         has_returns = env.can_end or horizon is not None
         if runs.measure not in _MEASURES[:2] or not has_returns or discount is None:
@@ -99,6 +99,10 @@ class References:
     def _limit(self, runs: Runs, name: str) -> int | None:
         steps = _shared(runs, name) if name in runs.data.coords else self._arguments.get(name)
         return int(steps) if steps and np.isfinite(steps) else None
+
+
+def has_lines(env: MDP, measure: str) -> bool:
+    return measure in _MEASURES and not (measure == "rewards" and env.can_end)
 
 
 def phase_after(env: MDP, steps: float) -> MDP:
@@ -130,6 +134,10 @@ def draw_level(
 
 def _best_return(env: MDP, discount: float, epsilon: float, horizon: int | None) -> float:
     return float(solve(env, gamma=discount, epsilon=epsilon, horizon=horizon)["start_value"])
+
+
+def _optimal_gain(env: MDP) -> float:
+    return float(solve(env, criterion="average")["gain"])
 
 
 def _return_on_q_star(

@@ -1,7 +1,7 @@
 """Colours and scales."""
 
 import zlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps, rcParams
@@ -12,7 +12,6 @@ from matplotlib.ticker import FuncFormatter, NullLocator, SymmetricalLogLocator
 
 from ..statistics.blocks import Floats
 from ..statistics.runs import Labels
-from ..statistics.vocabulary import ALGORITHMS
 
 # Tol's muted palette, which colour-blind readers can tell apart.
 _OTHERS = ("#332288", "#88CCEE", "#882255", "#999933", "#44AA99", "#AA4499", "#DDCC77")
@@ -21,18 +20,41 @@ _ROOMY_LINES = 18  # Axes that are as tall as fewer lines of text get fewer tick
 _DWARFS = 8  # Values this many times the usual size would flatten the rest on a linear scale.
 
 
-def algorithm_colour(name: object) -> str:
+class Look(NamedTuple):
+    title: str
+    colour: str
+
+
+# An algorithm needs no entry here. These have the colours of Okabe and Ito, and then of Tol.
+_LOOKS = {
+    "q_learning": Look("Q-learning", "#D55E00"),
+    "sarsa": Look("SARSA", "#0072B2"),
+    "expected_sarsa": Look("Expected SARSA", "#009E73"),
+    "double_q": Look("Double Q-learning", "#CC79A7"),
+    "monte_carlo": Look("Monte Carlo", "#E69F00"),
+    "td": Look("TD", "#56B4E9"),
+    "maxmin_q": Look("Maxmin Q-learning", "#332288"),
+    "q_sigma": Look("Q(σ)", "#999933"),
+    "ucb_q": Look("UCB Q-learning", "#88CCEE"),
+    "differential_q": Look("Differential Q-learning", "#882255"),
+    "differential_sarsa": Look("Differential SARSA", "#44AA99"),
+    "actor_critic": Look("Actor-critic", "#AA4499"),
+    "tdc": Look("TDC", "#882255"),
+    "emphatic_td": Look("Emphatic TD", "#999933"),
+}
+
+
+def algorithm_look(name: object) -> Look:
     """The colour depends on the name alone, so that it is the same in every picture."""
-    if str(name) in ALGORITHMS:
-        return ALGORITHMS[str(name)].colour
-    return _OTHERS[zlib.crc32(str(name).encode()) % len(_OTHERS)]
+    text = str(name)
+    return _LOOKS.get(text, Look(text, _OTHERS[zlib.crc32(text.encode()) % len(_OTHERS)]))
 
 
 def line_styles(name: str, values: Labels) -> list[dict[str, Any]]:
     """Tell apart the lines for the `values` of an axis."""
     colours: list[Any]
     if name == "algorithm":
-        colours = [algorithm_colour(value) for value in values]
+        colours = [algorithm_look(value).colour for value in values]
     elif values.dtype.kind in "iuf":
         distinct, ranks = np.unique(values, return_inverse=True)
         shades = np.linspace(0, 0.9, len(distinct))[ranks]

@@ -11,9 +11,9 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from .. import checks
+from ..plan.measures import MEASURES, OVER_TIME, SCORED, Measure
 from .blocks import Array, read
 from .origin import ENV, is_episodic
-from .vocabulary import MEASURES, Measure
 
 type Result = xr.Dataset | xr.DataArray
 type Labels = pd.Index[Any]
@@ -74,8 +74,10 @@ class Runs:
     @property
     def kind(self) -> Measure:
         """What is known about the measure, which is little if it is the user's own."""
-        is_boolean = self.curves.dtype == bool
-        return MEASURES.get(self.measure, Measure(self.measure, share=is_boolean))
+        name = self.measure.removesuffix(OVER_TIME)
+        kind = MEASURES.get(name, Measure(name))
+        is_share = kind.share or self.curves.dtype == bool
+        return kind._replace(snapshot=kind.snapshot or name != self.measure, share=is_share)
 
     @property
     def counts_episodes(self) -> bool:
@@ -275,12 +277,16 @@ def measure_named(result: xr.Dataset, measure: str | None) -> str:
     recorded = [str(name) for name in result.data_vars]
     if measure is not None:
         return checks.choice("measure", measure, recorded)
-    for name, kind in MEASURES.items():
+    for name in SCORED:
         if name in recorded:
-            by_step = kind.per_episode and "rewards" in recorded and "episodes" in recorded
+            by_step = (
+                MEASURES[name].per_episode and "rewards" in recorded and "episodes" in recorded
+            )
             return "rewards" if by_step and not is_episodic(result) else name
     if len(recorded) == 1:
         return recorded[0]
+    if curves := [name for name in recorded if name.endswith(OVER_TIME)]:
+        raise ValueError(f"say what to score, as in measure={curves[0]!r}")
     raise ValueError(f"the result holds no curve, only {recorded}; record 'returns' in the sweep")
 
 

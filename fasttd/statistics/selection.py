@@ -9,13 +9,13 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from ..plan.measures import SCORED
 from .blocks import Floats, Places, row_blocks
 from .interval import checked_confidence, estimate
 from .origin import ENV, TRIAL
 from .runs import Result, Runs, as_dataset, axis_named
 from .scores import samples
 from .tables import sample_size, settings, table
-from .vocabulary import MEASURES
 
 _RESAMPLES = 2000  # A win rate then has a standard error of at most 0.011.
 _GROUPS = 256  # More seeds than this are resampled in groups, whose sums are just as independent.
@@ -141,7 +141,7 @@ def _other_measures(
 ) -> Iterator[Runs]:
     """Yield the other recorded curves over the same range. Lengths come first, as the plainest."""
     dims = result[runs.measure].dims
-    for name in dict.fromkeys(["lengths", *MEASURES]):
+    for name in dict.fromkeys(["lengths", *SCORED]):
         if name != runs.measure and name in result and result[name].dims == dims:
             with suppress(ValueError):  # A selection may have lost what this measure needs.
                 yield Runs.of(result, name, episodes, steps, runs.pool)

@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import fasttd as td
 from fasttd.cli import sweep as command
 from fasttd.cli.arguments import parser
 from fasttd.cli.main import main
+from fasttd.learners import control
 
 CLIFF = td.envs.cliff_walking()
 SWEEP = "sweep cliff_walking --episodes 500 --seeds 200"
@@ -45,9 +47,11 @@ def calls(monkeypatch):
     return noted
 
 
-def test_the_first_help_imports_no_slow_library():
-    words = [sys.executable, "-X", "importtime", "-m", "fasttd", "--help"]
-    assert "numpy" not in subprocess.run(words, capture_output=True, text=True, check=True).stderr
+@pytest.mark.parametrize(("command", "slow"), [([], "numpy"), (["sweep"], "numba|pandas")])
+def test_help_imports_no_slow_library(command, slow):
+    words = [sys.executable, "-X", "importtime", "-m", "fasttd", *command, "--help"]
+    imports = subprocess.run(words, capture_output=True, text=True, check=True).stderr
+    assert not re.search(slow, imports)
 
 
 @pytest.mark.parametrize("name", ["sweep", "solve"])
@@ -117,9 +121,45 @@ def test_every_setting_reaches_the_library(run, calls):
         | {"update": ["step", "episode"], "n_step": [1, 4], "trace_decay": 0.5, "seeds": 100}
         | {"trace": "replacing", "planning_steps": 5, "target_policy": "greedy", "max_steps": 9}
         | {"threads": 1, "window": 10, "record": ["visits", "regret"], "progress": False}
+        | {"episodes": None, "eval_steps": None}
         | {"initial_q": [-1, td.distributions.normal(0, 2)]}
         | {"alpha": td.schedules.linear(1, 0.1, 200, by="step")}
     ]
+
+
+def test_an_algorithms_own_settings_and_switches_are_flags(run, calls):
+    words = "--n-tables 2 4 --sigma linear(1,0,9) --eta 0.25 --first-visit --exploring-starts"
+    run(f"{SWEEP} {words} false True --correction tree --planning-bonus 1e-3", status=130)
+    expected = {"n_tables": [2, 4], "sigma": td.schedules.linear(1, 0, 9), "eta": 0.25}
+    expected |= {"first_visit": True, "exploring_starts": [False, True], "correction": "tree"}
+    assert calls[0].items() >= (expected | {"planning_bonus": 0.001}).items()
+    assert "bonus" not in calls[0]
+
+
+def test_a_new_file_of_an_algorithm_brings_its_flags(run, calls, monkeypatch, tmp_path, capsys):
+    source = "import fasttd as td\nclass Shy(td.Learner):\n    caution: float = 0.75\n"
+    (tmp_path / "shy.py").write_text(source)
+    monkeypatch.setattr(control, "__path__", [*control.__path__, str(tmp_path)])
+    for module in "cli.settings", "learners.algorithm":
+        monkeypatch.setattr(f"fasttd.{module}.built_in_names", lambda predicts: ["shy"])
+    run(f"{SWEEP} --caution 1 2", status=130)
+    assert calls[0]["caution"] == [1, 2]
+    with pytest.raises(SystemExit):
+        main(["sweep", "--help"])
+    assert "a setting of shy (default: 0.75)" in " ".join(capsys.readouterr().out.split())
+
+
+def test_help_survives_a_pipe_that_has_no_greek():
+    words, narrow = (
+        [sys.executable, "-m", "fasttd", "sweep", "--help"],
+        {"PYTHONIOENCODING": "cp1252"},
+    )
+    assert b"--trace-decay" in subprocess.check_output(words, env=os.environ | narrow)
+
+
+def test_solve_for_the_average_reward(run):
+    # Every step that avoids the cliff costs 1.
+    assert run("solve cliff_walking --criterion average").startswith("Gain: -1 (reward per step")
 
 
 def test_the_store_and_a_client_of_the_scheduler_reach_the_library(run, calls):
@@ -156,7 +196,7 @@ def test_the_examples_in_the_help_parse():
         (f"{SWEEP} --n-step 1.5", "--n-step: '1.5' is not a whole number"),
         (f"{SWEEP} --seeds 0", "--seeds must be at least 1, not 0"),
         (f"{SWEEP} --alpha print(1)", "call of one of exponential"),
-        (f"{SWEEP} --alpha linear(1,0", "--alpha 'linear(1,0': '(' was never closed"),
+        (f"{SWEEP} --alpha linear(1,0", "--alpha: 'linear(1,0': '(' was never closed"),
         (f"{SWEEP} --alpha linear(1,0,x)", "over must be a whole number, not 'x'"),
         (f"{SWEEP} --score 1 501", "--score 1 to 501 is not a range"),
         (f"{SWEEP} --score 5 500 --window 10", "would split a window"),
