@@ -1,6 +1,6 @@
 """Learn from logged transitions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -10,15 +10,11 @@ import xarray as xr
 
 from .. import checks
 from ..kernels.replay import replayer
-from ..kernels.targets import RULES
-from ..learners.user_rule import UserRule
 from ..logs.log import Log, read_log
 from ..mdp.mdp import MDP, require_env
 from ..plan.axes import read_trials
-from ..plan.combinations import needs_action
 from ..plan.plan import Plan
 from ..plan.settings import settings_of
-from ..plan.unused import averages
 from ..run.binding.layout import read_threads
 from ..run.dispatch import run_here
 from ..run.labelling import label
@@ -29,7 +25,7 @@ from .arguments import Algorithm, Swept, Trials
 from .sweep import plan_control
 
 _NOT_FOR_LOGS = settings_of("sweep").keys() - settings_of("learn_from").keys()
-_NOT_FOR_LOGS |= {"episodes", "steps", "max_steps", "record", "window"}
+_NOT_FOR_LOGS |= {"episodes", "steps", "max_steps", "window"}
 _OPTIONS = (
     "passes",
     "env",
@@ -59,17 +55,18 @@ def learn_from(
     env: MDP | None = None,
     columns: Mapping[str, Any] | None = None,
     unknown_states: Literal["end", "skip"] | None = None,
+    record: str | Sequence[str] = "q",
     seed: int = 0,
     threads: int | None = None,
     progress: bool = True,
     **settings: Any,
 ) -> xr.Dataset:
-    """Learn `q` from a table of transitions, in row order, by any one-step rule.
+    """Learn `q` from a table of transitions, in row order, by any one-step algorithm.
 
     The log needs `state`, `action`, `reward` and `next_state`, and may have `terminated`,
     `truncated`, `episode` and `next_action`; `columns` maps any of these names to the log's own.
     `settings` are those of `sweep`, such as Expected SARSA's `epsilon`, and `seed` draws a random
-    `initial_q`.
+    `initial_q` and a learner's own chances. `record` may also name a learner's tables.
 
     Without `terminated`, a state that no row leaves ends the episode. With it, only the last row of
     an episode may lead to such a state unflagged, unless `unknown_states` is "end" or "skip".
@@ -93,11 +90,8 @@ def learn_from(
     rows = read_log(log, columns, None if env is None else require_env(env), unknown_states)
     n_updates = passes * len(rows.states)
     settings |= {"algorithm": algorithm, "alpha": alpha, "gamma": gamma, "trials": trials}
-    budget = {"steps": n_updates, "window": n_updates, "record": "q"}
+    budget = {"steps": n_updates, "window": n_updates, "record": record}
     plan = plan_control(rows.env, "learn_from", _OPTIONS, **settings, **budget)
-    for rule in plan.design["algorithm"]:
-        if not isinstance(rule, UserRule):
-            checks.choice("algorithm", rule, RULES)
     unused = _unused_settings(plan, settings, describes_run=env is not None)
 
     seeds, bar = np.array([seed]), Progress("row", checks.switch("progress", progress))
@@ -107,12 +101,12 @@ def learn_from(
         extra=rows.arguments(),
     )
     arrays = run_here(plan, seeds, read_threads(threads), bar, replaying)
-    result = label(plan, seeds, arrays)[["q", "diverged"]].isel(seed=0)
+    result = label(plan, seeds, arrays)[[*plan.experiment.record, "diverged"]].isel(seed=0)
     result = result.drop_vars(["seed", "window", *unused])
     result["visits"] = visits = _visits(plan, rows)
     result["skipped"] = len(rows.states) - visits.sum(["state", "action"])
     result["inferred_ends"] = rows.n_inferred_ends
-    if env is None:
+    if env is None and "q" in result:
         result["q"] = result.q.where(visits > 0)
     return result
 
@@ -126,7 +120,7 @@ def _unused_settings(plan: Plan, settings: Mapping[str, Any], describes_run: boo
 
     Giving one is a mistake, unless it is one value among the settings of the run that was logged.
     """
-    if plan.target_policy is None and any(map(averages, plan.design["algorithm"])):
+    if any("policy" in recipe.uses for _, recipe in plan.traced()):
         return set()
     for name in _WAYS_TO_ACT:
         column = plan.design.columns.get(name)
@@ -140,9 +134,18 @@ def _unused_settings(plan: Plan, settings: Mapping[str, Any], describes_run: boo
 
 
 def _visits(plan: Plan, rows: Log) -> xr.DataArray:
-    """A rule that needs the next action cannot use a row that lacks one."""
-    needs = [needs_action(algorithm) for algorithm in plan.design["algorithm"]]
-    counts = {need: rows.visits(need) for need in set(needs)}
-    dims = plan.design.columns["algorithm"].dims
-    stacked = np.array([counts[need] for need in needs])
-    return xr.DataArray(stacked if dims else stacked[0], dims=(*dims, "state", "action"))
+    """An algorithm that needs the next action cannot use a row that lacks one."""
+    design, needs = plan.design, np.empty(plan.design.size, int)
+    for example, cells in plan.groups:
+        needs[cells] = plan.recipe(example).chooses_ahead
+    needs = needs.reshape(design.shape)
+    dims: list[str] = []
+    for dim in design.dims:
+        axis = len(dims)
+        if dim in design.columns["algorithm"].dims or np.ptp(needs, axis).any():
+            dims.append(dim)
+        else:
+            needs = needs.take(0, axis)
+    kinds, places = np.unique(needs, return_inverse=True)
+    counts = np.array([rows.visits(bool(kind)) for kind in kinds])
+    return xr.DataArray(counts[places.reshape(needs.shape)], dims=(*dims, "state", "action"))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -18,7 +18,7 @@ from ..plan.experiment import Experiment, read_seeds
 from ..plan.outputs import Output
 from ..plan.plan import Plan
 from ..plan.reading import read_design
-from ..plan.settings import fraction, settings_of
+from ..plan.settings import algorithm_of, fraction, settings_of
 from ..plan.tables import Table, read_policy
 from ..policies import shares
 from ..run.binding.layout import read_threads
@@ -28,7 +28,8 @@ from ..run.sheet import Arrays
 from ..schedules import Schedule
 from .arguments import Swept, arguments_of
 
-_ALGORITHMS = ("td", "sarsa", "expected_sarsa", "monte_carlo")
+_PREDICTS = {"td": True, "sarsa": False, "expected_sarsa": False, "monte_carlo": False}
+"""The algorithms that evaluate a policy, and whether each learns V and not Q."""
 
 
 def policy_iteration(
@@ -47,7 +48,7 @@ def policy_iteration(
     margin: float = 0.0,
     seeds: int | Sequence[int] | NDArray[np.integer] = 1,
     threads: int | None = None,
-    **own: NoReturn,
+    **own: Any,
 ) -> xr.Dataset:
     """Improve `policy`, by default the uniform one, until a round leaves it as it was.
 
@@ -68,14 +69,13 @@ def policy_iteration(
     """
     arguments = arguments_of(locals())
     envs, settings = Environments(require_env(env)), settings_of("policy_iteration")
-    names = partial(checks.choice, options=_ALGORITHMS)
-    settings["algorithm"] = settings["algorithm"]._replace(default="td", check=names)
+    settings["algorithm"] = settings["algorithm"]._replace(default="td", check=_evaluator)
     settings["epsilon"] = settings["epsilon"]._replace(check=fraction)
     design = read_design(envs, settings, arguments, arguments.keys() - {*own, *settings})
     if not design.present("max_steps"):
         raise ValueError("policy_iteration needs max_steps: a policy on the way can loop for ever")
     first = read_policy(envs, "policy", shares(env.legal) if policy is None else policy)
-    plan = Plan(envs, design, Experiment.read("sweep", arguments), behaviour_policy=first)
+    plan = Plan(envs, design, Experiment.read("sweep", arguments, design), behaviour_policy=first)
     chosen = read_seeds(seeds)
     max_rounds, margin = checks.whole("max_rounds", max_rounds), checks.number("margin", margin, 0)
     n_runs = design.size * len(chosen)
@@ -91,6 +91,10 @@ def policy_iteration(
     return label(plan, chosen, arrays, outputs).drop_vars("window")
 
 
+def _evaluator(name: str, value: object) -> Any:
+    return algorithm_of(name, value, _PREDICTS[checks.choice(name, value, _PREDICTS)])
+
+
 def _iterate(
     plan: Plan,
     seeds: NDArray[np.int64],
@@ -103,7 +107,7 @@ def _iterate(
     """Take one cell's runs through their rounds together, dropping each as it settles."""
     settings = plan.design.cell(cell)
     env = settings["env"]
-    learned = "v" if settings["algorithm"] == "td" else "q"
+    learned = "v" if settings["algorithm"].predicts else "q"
     policy = np.repeat(first.entries_for(env)[None], len(seeds), axis=0)
     q, rounds = np.zeros(policy.shape), np.zeros(len(seeds), np.int64)
     values = np.zeros(policy.shape[:2] if learned == "v" else policy.shape)

@@ -10,13 +10,12 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
-from .. import checks
 from ..distributions import Distribution
 from ..plan.environments import Environments
 from ..plan.experiment import Experiment
 from ..plan.plan import Plan
 from ..plan.reading import read_design
-from ..plan.settings import fraction, settings_of
+from ..plan.settings import algorithm_of, fraction, settings_of
 from ..plan.tables import read_policy
 from ..schedules import Schedule
 from .arguments import Algorithm, Envs, PerEnv, Swept, Trials, arguments_of
@@ -75,23 +74,17 @@ def predict(
     """
     arguments = arguments_of(locals())
     envs, settings = Environments(env), settings_of("predict")
-    names = partial(checks.choice, options=("td", "monte_carlo"))
-    settings["algorithm"] = settings["algorithm"]._replace(default="td", check=names)
+    settings["algorithm"] = settings["algorithm"]._replace(
+        default="td", check=partial(algorithm_of, predicts=True)
+    )
     # A schedule would move the true values, or the weights of their errors.
     settings["epsilon"] = settings["epsilon"]._replace(default=0.0, check=fraction)
     design = read_design(envs, settings, arguments, arguments.keys() - {*own, *settings})
-    experiment = Experiment.read("predict", arguments)
-    target = read_policy(envs, "policy", policy)
-    if behaviour_policy is None:
-        plan = Plan(envs, design, experiment, predicts=True, behaviour_policy=target)
-    else:
-        behaviour = read_policy(envs, "behaviour_policy", behaviour_policy)
-        plan = Plan(
-            envs,
-            design,
-            experiment,
-            predicts=True,
-            behaviour_policy=behaviour,
-            target_policy=target,
-        )
+    experiment = Experiment.read("predict", arguments, design)
+    acting, target = read_policy(envs, "policy", policy), None
+    if behaviour_policy is not None:
+        acting, target = read_policy(envs, "behaviour_policy", behaviour_policy), acting
+    plan = Plan(
+        envs, design, experiment, predicts=True, behaviour_policy=acting, target_policy=target
+    )
     return carry_out(plan, seeds, threads, progress, store, executor)

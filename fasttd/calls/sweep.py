@@ -11,8 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
 from ..distributions import Distribution
-from ..kernels.targets import RULES
-from ..learners.user_rule import UserRule
 from ..plan.environments import Environments
 from ..plan.experiment import Experiment
 from ..plan.names import OPTIONS
@@ -145,11 +143,15 @@ def plan_control(
 ) -> Plan:
     """Check the arguments of a call that learns action values, and that takes `options`."""
     envs, settings = Environments(env), settings_of(call)
-    settings["algorithm"] = settings["algorithm"]._replace(check=_algorithm)
     behaviour, target = arguments.get("behaviour_policy"), arguments.get("target_policy")
     if behaviour is not None:
         settings["epsilon"] = settings["epsilon"]._replace(default=0.0)
     design = read_design(envs, settings, arguments, {*options} - settings.keys())
+    for algorithm in design["algorithm"]:
+        if call == "learn_from" and algorithm.learner.whole_episodes:
+            raise ValueError(
+                f"learn_from learns from one step at a time, and {algorithm} needs whole episodes"
+            )
     if behaviour is not None and design.present("temperature"):
         raise ValueError(
             "temperature does not combine with behaviour_policy: each chooses how to act"
@@ -157,17 +159,12 @@ def plan_control(
     return Plan(
         envs,
         design,
-        Experiment.read("sweep", arguments),
+        Experiment.read("sweep" if call == "history" else call, arguments, design),
         behaviour_policy=None
         if behaviour is None
         else read_policy(envs, "behaviour_policy", behaviour),
         target_policy=_target_policy(envs, target),
     )
-
-
-def _algorithm(name: str, value: object) -> str | UserRule:
-    names = (*RULES, "double_q", "monte_carlo")
-    return UserRule(value) if callable(value) else checks.choice(name, value, names)
 
 
 def _target_policy(envs: Environments, policy: object) -> Table | Literal["greedy"] | None:

@@ -31,8 +31,11 @@ class OwnSetting(NamedTuple):
 class Algorithm:
     """A learner under the name that labels it. Make one for each call, as it keeps its traces."""
 
-    def __init__(self, name: str, learner: type[Learner], is_built_in: bool = False) -> None:
+    def __init__(
+        self, name: str, learner: type[Learner], predicts: bool = False, is_built_in: bool = False
+    ) -> None:
         self.name, self.learner, self.is_built_in = name, learner, is_built_in
+        self.predicts = predicts
         self.settings = _own_settings(learner)
         self.tables: dict[str, DeclaredTable] = dict(
             inspect.getmembers(learner, lambda member: isinstance(member, DeclaredTable))
@@ -133,13 +136,13 @@ def read_algorithm(value: object, predicts: bool, name: str = "algorithm") -> Al
     if isinstance(value, Learner):
         raise TypeError(f"{name} must be the class {type(value).__name__}, not an instance of it")
     if isinstance(value, type) and issubclass(value, Learner):
-        return Algorithm(value.__name__, value)
+        return Algorithm(value.__name__, value, predicts)
     if callable(value) and not predicts:
         return _from_rule(value)
     label = checks.choice(name, value, built_in_names(predicts))
     module = import_module(f".{_folder(predicts)}.{label}", __package__)
     *_, learner = (each for each in vars(module).values() if isinstance(each, type))
-    return Algorithm(label, learner, is_built_in=True)
+    return Algorithm(label, learner, predicts, is_built_in=True)
 
 
 def _folder(predicts: bool) -> str:

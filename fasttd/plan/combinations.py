@@ -1,29 +1,32 @@
-"""Which settings combine."""
+"""Which settings combine. An algorithm counts by what it does, and never by its name."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from ..kernels.job import Clock
-from ..kernels.targets import RULES
-from ..learners.user_rule import UserRule
+from ..kernels.recipe import ONLINE, Recipe
+from ..learners.algorithm import Algorithm
 from ..schedules import Schedule
 from .experiment import Experiment
 from .settings import SETTINGS
 
+type Cell = Mapping[str, Any]
+
 _ONE_STEP = "a network learns from one-step targets"
+_TO_THE_END = "its returns already run to the end of the episode"
+_OWN_UPDATE = "it defines `learn`, and so makes its own update from each single step"
 _CLASHES = [
     ("n_step", "trace_decay", "they are two ways to look several steps ahead"),
     ("planning_steps", "n_step", "planned steps do not form a trajectory"),
     ("planning_steps", "trace_decay", "planned steps do not form a trajectory"),
-    ("planning_steps", "next_action", "a planned step has no next action"),
-    ("planning_steps", "monte_carlo", "a planned step has no return"),
-    ("monte_carlo", "n_step", "Monte Carlo already looks to the end of the episode"),
-    ("monte_carlo", "trace_decay", "Monte Carlo already looks to the end of the episode"),
-    ("double_q", "n_step", "each step updates only one of its two tables"),
-    ("double_q", "trace_decay", "each step updates only one of its two tables"),
+    ("planning_steps", "whole_episodes", "a planned step has no return"),
+    ("whole_episodes", "n_step", _TO_THE_END),
+    ("whole_episodes", "trace_decay", _TO_THE_END),
+    ("own_update", "n_step", _OWN_UPDATE),
+    ("own_update", "trace_decay", _OWN_UPDATE),
     ("n_step", "network", _ONE_STEP),
     ("trace_decay", "network", _ONE_STEP),
-    ("monte_carlo", "network", _ONE_STEP),
+    ("whole_episodes", "network", _ONE_STEP),
+    ("own_update", "network", "it defines `learn`, where a network takes only `next_value`"),
     (
         "planning_steps",
         "network",
@@ -33,59 +36,27 @@ _CLASHES = [
 ]
 
 
-def needs_action(algorithm: str | UserRule) -> bool:
-    rule = algorithm if isinstance(algorithm, UserRule) else RULES.get(algorithm)
-    return rule is not None and rule.needs_action
-
-
-def refuse_clashes(cell: Mapping[str, Any], experiment: Experiment, target_policy: object) -> None:
-    """Check `cell`, which stands for all cells of its kind."""
-
-    def clash(first: str, second: str, reason: str) -> ValueError:
-        return ValueError(
-            f"{spelled(cell, first)} does not combine with {spelled(cell, second)}: {reason}"
-        )
-
+def refuse_clashes(cell: Cell, experiment: Experiment) -> None:
+    """Check `cell`, which stands for all cells of its kind, before its algorithm is traced."""
     for first, second, reason in _CLASHES:
         if uses(cell, first) and uses(cell, second):
-            raise clash(first, second, reason)
-    for waits in ("monte_carlo", "update"):
+            raise _clash(cell, first, second, reason)
+    if uses(cell, "own_update") and uses(cell, "whole_episodes"):
+        raise ValueError(f"{spelled(cell, 'algorithm')} cannot set whole_episodes: {_OWN_UPDATE}")
+    for waits in ("whole_episodes", "update"):
         if uses(cell, waits) and cell["max_steps"] is None:
             raise ValueError(
                 f"{spelled(cell, waits)} needs max_steps: a frozen policy can loop for ever"
             )
     for approximation in ("network", "features"):
         if uses(cell, approximation) and clock_of(cell["alpha"]) == "visit":
-            raise clash("alpha", approximation, "an update moves many values at once")
+            raise _clash(cell, "alpha", approximation, "an update moves many values at once")
     if uses(cell, "exploring_starts") and "online_regret" in experiment.record:
         raise ValueError(
             "exploring_starts does not combine with record='online_regret', which is measured "
             "from the environment's own starts"
         )
-    if network := cell.get("network"):
-        _refuse_for_network(cell, network, experiment, clash)
-
-
-def _refuse_for_network(
-    cell: Mapping[str, Any],
-    network: Any,
-    experiment: Experiment,
-    clash: Callable[[str, str, str], ValueError],
-) -> None:
-    if uses(cell, "next_action") and network.replays:
-        raise clash(
-            "next_action",
-            "network",
-            "it is on-policy, and the next actions in a replay buffer were chosen by older "
-            "policies; leave replay out to learn from the newest batch, or use expected_sarsa",
-        )
-    if uses(cell, "double_q") and network.target_every is None:
-        raise clash(
-            "double_q",
-            "network",
-            "Double DQN values the best action with the target network, so set target_every",
-        )
-    if network.episodes_per_update:
+    if (network := cell.get("network")) and network.episodes_per_update:
         setting = f"episodes_per_update={network.episodes_per_update}"
         if cell["max_steps"] is None:
             raise ValueError(f"{setting} needs max_steps: a frozen policy can loop for ever")
@@ -95,19 +66,52 @@ def _refuse_for_network(
             )
 
 
-def uses(cell: Mapping[str, Any], feature: str) -> bool:
-    if feature in SETTINGS:
-        return bool(cell.get(feature) != SETTINGS[feature].default)
-    algorithm = cell["algorithm"]
-    if feature == "next_action":
-        return needs_action(algorithm)
-    return bool(algorithm == feature)
+def refuse_unmet_needs(cell: Cell, recipe: Recipe) -> None:
+    """Check that the settings give the algorithm what its trace reads."""
+    network = cell.get("network")
+    if recipe.chooses_ahead and uses(cell, "planning_steps"):
+        raise _clash(cell, "planning_steps", "algorithm", "a planned step has no next action")
+    if recipe.chooses_ahead and network and network.replays:
+        raise _clash(
+            cell,
+            "algorithm",
+            "network",
+            "it is on-policy, and the next actions in a replay buffer were chosen by older "
+            "policies; leave replay out to learn from the newest batch, or use expected_sarsa",
+        )
+    if network and network.target_every is None and ONLINE in recipe.details("read", "row"):
+        raise _clash(
+            cell,
+            "algorithm",
+            "network",
+            "it holds the online network against the target network, so set target_every",
+        )
 
 
-def spelled(cell: Mapping[str, Any], feature: str) -> str:
-    name = feature if feature in SETTINGS else "algorithm"
-    return f"{name}={cell[name]!r}"
+def uses(cell: Cell, trait: str) -> bool:
+    """`trait` is a setting, or "whole_episodes" or "own_update" of the algorithm."""
+    if trait in SETTINGS:
+        return bool(cell.get(trait) != SETTINGS[trait].default)
+    algorithm: Algorithm = cell["algorithm"]
+    if trait == "whole_episodes":
+        return algorithm.learner.whole_episodes
+    stands_aside = uses(cell, "network") and algorithm.learner.with_network is not None
+    return algorithm.overrides_learn and not stands_aside
 
 
-def clock_of(value: object) -> Clock:
+def spelled(cell: Cell, trait: str) -> str:
+    """The argument behind `trait`, as the user wrote it."""
+    if trait in SETTINGS and trait != "algorithm":
+        return f"{trait}={cell[trait]!r}"
+    algorithm: Algorithm = cell["algorithm"]
+    return f"algorithm={algorithm.name!r}" if algorithm.is_built_in else f"algorithm={algorithm}"
+
+
+def clock_of(value: object) -> Any:
     return value.clock if isinstance(value, Schedule) else "constant"
+
+
+def _clash(cell: Cell, first: str, second: str, reason: str) -> ValueError:
+    return ValueError(
+        f"{spelled(cell, first)} does not combine with {spelled(cell, second)}: {reason}"
+    )

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from .. import checks
 from ..mdp.mdp import MDP
+from .design import Design
 from .measures import MEASURES, OVER_TIME
+from .own import own_tables
 
 Seeds = NDArray[np.int64]
 
@@ -25,8 +27,7 @@ class Experiment:
     eval_steps: int | None = None
 
     @classmethod
-    def read(cls, call: str, arguments: Mapping[str, Any], own_tables: Sequence[str] = ()) -> Self:
-        """`own_tables` are the names of those that the call's learners declare."""
+    def read(cls, call: str, arguments: Mapping[str, Any], design: Design) -> Self:
         episodes, steps, window, eval_steps = map(
             arguments.get, ("episodes", "steps", "window", "eval_steps")
         )
@@ -38,7 +39,7 @@ class Experiment:
         window = 1 if window is None else checks.whole("window", window)
         if budget % window:
             raise ValueError(f"window={window} must divide {unit}s={budget}")
-        options = _recordable(call, unit, own_tables)
+        options = _recordable(call, unit, own_tables(dict.fromkeys(design["algorithm"])))
         names = [record] if isinstance(record, str) or not isinstance(record, Iterable) else record
         chosen = {checks.choice("record", name, options) for name in names}
         if eval_steps is not None and "greedy_return" not in chosen:
@@ -65,14 +66,16 @@ class Experiment:
         return self.eval_steps or max_steps or max(_FEWEST_EVAL_STEPS, 2 * env.n_states)
 
 
-def _recordable(call: str, unit: str, own_tables: Sequence[str]) -> list[str]:
+def _recordable(call: str, unit: str, own: Sequence[str]) -> list[str]:
     measures = {
         name: measure
         for name, measure in MEASURES.items()
         if call in measure.calls and (unit == "step" or not measure.needs_steps)
     }
-    tables = [*(name for name, measure in measures.items() if measure.is_table), *own_tables]
-    return [*measures, *own_tables, *(name + OVER_TIME for name in tables)]
+    tables = [*(name for name, measure in measures.items() if measure.is_table), *own]
+    if call == "learn_from":  # It has no windows.
+        return tables
+    return [*measures, *own, *(name + OVER_TIME for name in tables)]
 
 
 def read_seeds(seeds: Any) -> Seeds:

@@ -78,7 +78,10 @@ MEASURES = {
         per_episode=True,
     ),
     "q": Measure(
-        "Action value", "the final action values", calls=("sweep",), dims=("state", "action")
+        "Action value",
+        "the final action values",
+        calls=("sweep", "learn_from"),
+        dims=("state", "action"),
     ),
     "regret": Measure(
         "Regret",

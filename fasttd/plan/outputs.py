@@ -1,12 +1,16 @@
 """The dimensions and shape of everything that is kept of a run."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from ..kernels.recipe import MAIN, TableShape
 from .design import Design
 from .experiment import Experiment
 from .measures import ALWAYS_RECORDED, CLOCK, MEASURES, OVER_TIME
+from .settings import SETTINGS, kind_of
+
+_SHAPING = ("algorithm", "network", "features")
 
 
 class Output(NamedTuple):
@@ -37,7 +41,7 @@ def recorded_names(experiment: Experiment) -> list[str]:
 
 
 def outputs_of(
-    experiment: Experiment, predicts: bool, cell: Mapping[str, Any]
+    experiment: Experiment, predicts: bool, cell: Mapping[str, Any], tables: Iterable[TableShape]
 ) -> dict[str, Output]:
     """What one cell's runs fill: the recorded measures that they have, and what those come from."""
     names, env = recorded_names(experiment), cell["env"]
@@ -56,6 +60,11 @@ def outputs_of(
         dims["weights"] = ("feature",) if predicts else ("feature", "action")
     else:
         del dims["weights"]
+    for table in tables:
+        if table.name != MAIN:
+            copies = {f"{table.name}_copy": table.copies} if table.copies else {}
+            sizes |= copies
+            dims[table.name] = (*copies, *table.dims)
     dims |= {name + OVER_TIME: (CLOCK, *each) for name, each in dims.items()}
 
     outputs = {}
@@ -66,7 +75,11 @@ def outputs_of(
     return outputs
 
 
-def padded_outputs(experiment: Experiment, predicts: bool, design: Design) -> dict[str, Output]:
+def padded_outputs(
+    experiment: Experiment,
+    design: Design,
+    outputs_of_cell: Callable[[Mapping[str, Any]], dict[str, Output]],
+) -> dict[str, Output]:
     """The outputs of all cells, each as large as the largest."""
     features = design.present("features")
 
@@ -74,14 +87,17 @@ def padded_outputs(experiment: Experiment, predicts: bool, design: Design) -> di
         if name == "env":
             widths = (each.matrix_for(value).shape for each in features)
             return value.legal.shape, bool(value.switch_steps), *widths
-        return (value,) if name in ("algorithm", "network", "features") else None
+        is_own = name not in SETTINGS and name != "max_steps"
+        return kind_of(name, value) if is_own or name in _SHAPING else None
 
-    each = [outputs_of(experiment, predicts, cell) for cell, _ in design.split(shape_of)]
+    each = [outputs_of_cell(cell) for cell, _ in design.split(shape_of)]
     for name in experiment.record:
         if not any(name in outputs for outputs in each):
+            if name.removesuffix(OVER_TIME) != "weights":
+                raise ValueError(f"record={name!r} is a table, and a network stands in its place")
             raise ValueError(
                 f"record={name!r} needs a network or features; a table is recorded as "
-                f"{'v' if predicts else 'q'!r}"
+                f"{'v' if 'initial_v' in design else 'q'!r}"
             )
     names = dict.fromkeys([*recorded_names(experiment), *(name for one in each for name in one)])
     return {name: _largest(name, [outputs.get(name) for outputs in each]) for name in names}

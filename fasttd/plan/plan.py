@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from ..learners.user_rule import UserRule
+from ..kernels.recipe import Recipe
 from ..mdp.mdp import MDP, reach
 from .axes import TRIAL
-from .combinations import refuse_clashes
+from .combinations import refuse_clashes, refuse_unmet_needs
 from .design import Design, Group
 from .environments import Environments
 from .experiment import Experiment
 from .outputs import Output, outputs_of, padded_outputs, recorded_names
+from .own import refuse_ambiguous
 from .settings import kind_of
 from .tables import Table
-from .unused import refuse_unused
+from .unused import refuse_unread, refuse_unused
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,24 @@ class Plan:
     """What the runs fill, padded to the largest: `outputs`, and what those are worked out from."""
 
     def __post_init__(self) -> None:
-        refuse_unused(self.design, self.experiment, self.predicts, self.target_policy)
+        refuse_unused(self.design)
+        refuse_ambiguous(self.experiment.record, dict.fromkeys(self.design["algorithm"]))
         limits = dict(self.limits)
         self.envs.each(lambda env: self._refuse_misfit(env, limits[env]))
         for example, _ in self.groups:
-            refuse_clashes(example, self.experiment, self.target_policy)
-        vars(self)["filled"] = padded_outputs(self.experiment, self.predicts, self.design)
+            refuse_clashes(example, self.experiment)
+        self._refuse_by_traces()
+        vars(self)["filled"] = padded_outputs(self.experiment, self.design, self.outputs_of)
+
+    def recipe(self, cell: Mapping[str, Any]) -> Recipe:
+        """What the algorithm of a cell does with that cell's settings."""
+        algorithm, follows = cell["algorithm"], self.behaviour_policy is not None
+        recipe: Recipe = algorithm.recipe(cell, algorithm.predicts, follows, self.target_policy)
+        return recipe
+
+    def traced(self) -> list[tuple[dict[str, Any], Recipe]]:
+        """One cell of each group, and its recipe."""
+        return [(example, self.recipe(example)) for example, _ in self.groups]
 
     @cached_property
     def groups(self) -> list[Group]:
@@ -55,7 +68,7 @@ class Plan:
 
     def outputs_of(self, cell: Mapping[str, Any]) -> dict[str, Output]:
         """What the runs of one cell fill, in the shapes of its own problem and learner."""
-        return outputs_of(self.experiment, self.predicts, cell)
+        return outputs_of(self.experiment, self.predicts, cell, self.recipe(cell).tables)
 
     @property
     def limits(self) -> list[tuple[MDP, int | None]]:
@@ -87,8 +100,7 @@ class Plan:
         for name in ("behaviour_policy", "target_policy"):
             if policy := getattr(self, name):
                 described[name] = str(policy)
-        if rules := [rule for rule in design["algorithm"] if isinstance(rule, UserRule)]:
-            described["rules"] = {str(rule): rule.digest for rule in dict.fromkeys(rules)}
+        described |= self._code_digests()
         if TRIAL in design.axes:
             described[TRIAL] = design.axes[TRIAL]
             described["trials"] = [n for n, each in design.columns.items() if TRIAL in each.dims]
@@ -105,6 +117,32 @@ class Plan:
             "window": experiment.window,
             "record": list(experiment.record),
         }
+
+    def _code_digests(self) -> dict[str, object]:
+        """Fingerprints of the user's algorithms: a rule's code, and what a learner traces to."""
+        users = [each for each in dict.fromkeys(self.design["algorithm"]) if not each.is_built_in]
+        rules = {each.name: each.rule.digest for each in users if each.rule}
+        learners = {each.name: hashlib.sha256() for each in users if not each.rule}
+        for example, _ in self.groups:
+            if (name := example["algorithm"].name) in learners:
+                learners[name].update(self.recipe(example).digest.encode())
+        digests = {name: digest.hexdigest()[:12] for name, digest in learners.items()}
+        return {kind: each for kind, each in [("rules", rules), ("learners", digests)] if each}
+
+    def _refuse_by_traces(self) -> None:
+        traced = self.traced()
+        for example, recipe in traced:
+            refuse_unmet_needs(example, recipe)
+        given = {name for name, column in self.design.columns.items() if column.given}
+        is_yardstick = self.predicts or "rms_error" in self.experiment.record
+        if self.target_policy is not None and not is_yardstick:
+            given.add("target_policy")
+        refuse_unread(given, traced)
+        if self.target_policy is None and is_yardstick and not self.predicts:
+            raise ValueError(
+                "record='rms_error' needs a target_policy, whose values it is the distance from; "
+                "'q_error' is the distance from q*"
+            )
 
     def _refuse_misfit(self, env: MDP, max_steps: int | None) -> None:
         design, experiment, behaviour = self.design, self.experiment, self.behaviour_policy

@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 from .. import checks
-from ..learners.user_rule import UserRule
 from .axes import TRIAL, axis_labels, key_labels, listed, read_trials
 from .design import Column, Design
 from .environments import Environments
-from .names import RESERVED, refuse_unknown, suggestion
-from .settings import SETTINGS, Check, Setting, number, scheduled
+from .names import refuse_unknown, suggestion
+from .own import own_settings
+from .settings import SETTINGS, Check, Setting, scheduled
 from .tables import Features, read_initial_table, read_initial_weights
 
 _NETWORK_ALPHA = 0.001
@@ -36,7 +36,7 @@ def read_design(
     read_algorithm = _once_each(settings["algorithm"].check)
     reader.read("algorithm", read_algorithm)
     reader.fill("algorithm", read_algorithm("algorithm", settings["algorithm"].default))
-    own = _own_settings(reader.columns["algorithm"].values)
+    own = own_settings(reader.columns["algorithm"].values)
     reader.refuse_unknown([*settings, *own], options)
 
     for name in sorted(settings, key=lambda name: name == "alpha"):
@@ -49,16 +49,19 @@ def read_design(
             check = scheduled  # A learning rate has no upper limit.
         if name != "algorithm":
             reader.read(name, check)
+    if "temperature" in settings and arguments.get("behaviour_policy") is None:
+        _fill_temperatures(reader)
     _fill_defaults(reader, settings)
-    for name, defaults in own.items():
-        reader.read(name, number)
-        reader.fill_from(name, "algorithm", partial(_own_default, name, defaults))
+    may_borrow = reader.columns["algorithm"].dims != (TRIAL,)
+    for name, setting in own.items():
+        reader.read(name, setting.check)
+        reader.fill_from(name, "algorithm", partial(setting.default_for, may_borrow=may_borrow))
     limit = arguments.get("max_steps")
     limit = None if limit is None else checks.whole("max_steps", limit)
     reader.fill_from("max_steps", "env", lambda env: limit or env.max_steps)
 
-    shown = {*reader.given, *own, *(name for name, each in settings.items() if each.always_shown)}
-    return reader.design(["env", TRIAL, *SETTINGS, *own, "max_steps"], shown)
+    shown = {name for group in (settings, own) for name, each in group.items() if each.always_shown}
+    return reader.design(["env", TRIAL, *SETTINGS, *own, "max_steps"], shown | reader.given)
 
 
 def _fill_defaults(reader: "_Reader", settings: Mapping[str, Setting]) -> None:
@@ -71,13 +74,28 @@ def _fill_defaults(reader: "_Reader", settings: Mapping[str, Setting]) -> None:
                 "give alpha, such as [0.001, 0.1]"
             )
         reader.fill("alpha", _NETWORK_ALPHA)
-    if "temperature" in reader.given:
-        _choose_exploration(reader, settings["epsilon"].default)
     absent = {"initial_q", "initial_v"} - settings.keys()
-    absent |= {"epsilon"} if "temperature" in reader.given else set()
+    if any(temperature is not None for temperature in reader.values("temperature")):
+        _choose_exploration(reader, settings["epsilon"].default)
+        absent.add("epsilon")
     for name, setting in (SETTINGS | dict(settings)).items():
         if setting.default is not None and name not in absent:
             reader.fill(name, setting.default)
+
+
+def _fill_temperatures(reader: "_Reader") -> None:
+    """Some algorithms explore by Boltzmann unless they are told how to."""
+    if None not in reader.values("epsilon") or None not in reader.values("temperature"):
+        return
+    dims, rows = reader.combinations("temperature", "epsilon", "algorithm")
+    values = [
+        algorithm.learner.default_temperature if given is None and epsilon is None else given
+        for given, epsilon, algorithm in rows
+    ]
+    if values != [given for given, *_ in rows]:
+        checked = [v if v is None else scheduled("default_temperature", v) for v in values]
+        is_uniform = len(set(checked)) == 1
+        reader.columns["temperature"] = Column(checked[:1]) if is_uniform else Column(checked, dims)
 
 
 def _choose_exploration(reader: "_Reader", default_epsilon: float) -> None:
@@ -193,31 +211,3 @@ def _once_each(check: Check) -> Check:
         return by_identity[key][1]
 
     return read
-
-
-def _own_settings(algorithms: list[Any]) -> dict[str, dict[Any, Any]]:
-    """For each setting that some algorithms declare, the default of each of those."""
-    own: dict[str, dict[Any, Any]] = {}
-    named: dict[str, Any] = {}
-    for algorithm in dict.fromkeys(algorithms):
-        if named.setdefault(str(algorithm), algorithm) is not algorithm:
-            raise ValueError(f"trials has two algorithms called {algorithm}; rename one")
-        for name, default in (
-            algorithm.parameters.items() if isinstance(algorithm, UserRule) else ()
-        ):
-            if name in RESERVED:
-                raise ValueError(
-                    f"{algorithm} has a parameter {name}, a name that fasttd uses; rename it"
-                )
-            own.setdefault(name, {})[algorithm] = default
-    return own
-
-
-def _own_default(name: str, defaults: Mapping[Any, Any], algorithm: Any) -> Any:
-    """An algorithm that lacks the setting borrows a default, so that one label serves them all."""
-    if algorithm not in defaults:
-        known = [default for default in defaults.values() if default is not None]
-        return number(name, known[0]) if known else None
-    if defaults[algorithm] is None:
-        raise TypeError(f"{algorithm} has a parameter {name}; give it a value with {name}=")
-    return number(name, defaults[algorithm])

@@ -92,8 +92,14 @@ def _network(name: str, value: object) -> object:
     return value
 
 
+def algorithm_of(name: str, value: object, predicts: bool = False) -> Any:
+    from ..learners.algorithm import read_algorithm
+
+    return read_algorithm(value, predicts, name)
+
+
 def _read_later(name: str, value: object) -> object:
-    """For a value that can be checked only against the call or the environments."""
+    """For a value that can be checked only against the environments."""
     return value
 
 
@@ -103,7 +109,7 @@ SETTINGS = {
         "algorithm",
         "the learning algorithm",
         "q_learning",
-        _read_later,
+        algorithm_of,
         _ALL,
         text=str,
         shapes_kernel=True,
@@ -137,6 +143,7 @@ SETTINGS = {
         None,
         scheduled,
         (*CONTROL, "learn_from"),
+        always_shown=True,
         in_titles=True,
         other_names=("tau", "temp"),
     ),
@@ -216,7 +223,6 @@ SETTINGS = {
         _ACTING,
         text=str,
         shapes_kernel=True,
-        needs=("n_step", "trace_decay"),
     ),
     "planning_steps": Setting(
         "planning steps",
@@ -284,7 +290,7 @@ def settings_of(call: str) -> dict[str, Setting]:
 def kind_of(name: str, value: Any) -> Hashable:
     """Values of the same kind combine with the same things, and can share a kernel."""
     if name == "env":
-        return value.legal.shape  # type: ignore[no-any-return]
+        return value.legal.shape, bool(value.legal.all())
     if name in SETTINGS and SETTINGS[name].shapes_kernel:
         return value  # type: ignore[no-any-return]
     if name in ("trace_decay", "planning_bonus", "max_steps"):

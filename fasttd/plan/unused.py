@@ -1,17 +1,30 @@
 """Refuse a setting that was given and that no run would use."""
 
-from ..learners.user_rule import UserRule
+from collections.abc import Collection, Sequence
+
+from ..kernels.recipe import Recipe
 from .axes import TRIAL
+from .combinations import Cell, spelled
 from .design import Column, Design
-from .experiment import Experiment
 from .settings import SETTINGS
 
 _WAITS = "is not possible, as learning waits for the end of an episode with"
+_NO_ESTIMATE = 'it uses neither self.q or self.v, nor a td.table with initial="initial_q"'
+_READ_AS = {
+    "features": ("features", f"{_NO_ESTIMATE} or linear=True"),
+    "initial_q": ("initial", _NO_ESTIMATE),
+    "initial_v": ("initial", _NO_ESTIMATE),
+    "initial_weights": ("initial", _NO_ESTIMATE),
+    "correction": ("correction", "it defines `carry`, which takes the place of a correction"),
+    "target_policy": (
+        "target_policy",
+        "it neither averages over a policy that can be given, nor is corrected towards one",
+    ),
+}
+"""What `Recipe.uses` calls each argument, and why an algorithm would not read it."""
 
 
-def refuse_unused(
-    design: Design, experiment: Experiment, predicts: bool, target_policy: object
-) -> None:
+def refuse_unused(design: Design) -> None:
     """A setting that some cell of `design` uses is fine."""
     given = [name for name, column in design.columns.items() if column.given]
     for name in given:
@@ -20,30 +33,26 @@ def refuse_unused(
             raise ValueError(f"{name} has no effect without {' or '.join(needs)}")
     for initial in {"initial_q", "initial_v"}.intersection(given):
         _refuse_initial_values(design, initial)
-    algorithms = design["algorithm"]
     if "update" in design.axes or ("update" in given and not design.columns["update"].dims):
+        algorithms = design["algorithm"]
         networks = design.columns.get("network", Column([None])).values
-        if "step" in design["update"] and set(algorithms) == {"monte_carlo"}:
-            raise ValueError(f"update='step' {_WAITS} algorithm='monte_carlo'")
+        if "step" in design["update"] and all(a.learner.whole_episodes for a in algorithms):
+            culprit = spelled({"algorithm": algorithms[0]}, "algorithm")
+            raise ValueError(f"update='step' {_WAITS} {culprit}")
         if "step" in design["update"] and all(n and n.episodes_per_update for n in networks):
             raise ValueError(f"update='step' {_WAITS} episodes_per_update")
-    if predicts:
-        return
-    if "rms_error" in experiment.record:
-        if target_policy is None:
-            raise ValueError(
-                "record='rms_error' needs a target_policy, whose values it is the distance from; "
-                "'q_error' is the distance from q*"
-            )
-    elif target_policy is not None and not any(map(averages, algorithms)):
-        # Looking several steps ahead, any rule of the user's is corrected towards the policy.
-        looks_ahead = max(design["n_step"]) > 1 or any(design["trace_decay"])
-        corrects = "correction" in given or any(isinstance(a, UserRule) for a in algorithms)
-        if not (looks_ahead and corrects):
-            raise ValueError(
-                f"target_policy does not combine with algorithm={algorithms[0]!r}: only "
-                "expected_sarsa and rules that read their probabilities average over a policy"
-            )
+
+
+def refuse_unread(given: Collection[str], traced: Sequence[tuple[Cell, Recipe]]) -> None:
+    """Refuse an argument that no algorithm reads. `traced` has one cell of each kind."""
+    used = {use for _, recipe in traced for use in recipe.uses}
+    for name, (use, reason) in _READ_AS.items():
+        if name not in given or use in used:
+            continue
+        if name == "correction" and not any(r.move_toward or r.trace for _, r in traced):
+            raise ValueError("correction has no effect without n_step or trace_decay")
+        algorithm = spelled(traced[0][0], "algorithm")
+        raise ValueError(f"{name} does not combine with {algorithm}: {reason}")
 
 
 def _refuse_initial_values(design: Design, name: str) -> None:
@@ -61,10 +70,3 @@ def _refuse_initial_values(design: Design, name: str) -> None:
             raise ValueError(
                 f"{name}={value!r} does not combine with {other}={approximation}: {reasons[other]}"
             )
-
-
-def averages(algorithm: str | UserRule) -> bool:
-    """Whether the next state's value depends on the probabilities of its actions."""
-    if isinstance(algorithm, UserRule):
-        return algorithm.needs_policy
-    return algorithm == "expected_sarsa"

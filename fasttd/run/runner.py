@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from ..kernels.episodes import learner
 from ..kernels.job import Status
 from ..kernels.slots import aligned_zeros
-from ..learners.user_rule import UserRule
 from ..plan.design import Cells
 from ..plan.experiment import Seeds
 from ..plan.plan import Plan
@@ -93,8 +92,8 @@ class Runner:
             try:
                 layout.kernel(job.arguments | own | snapshots)
             except Exception as error:
-                if isinstance(algorithm := job.example["algorithm"], UserRule):
-                    raise algorithm.mistake(error) from None
+                if rule := job.example["algorithm"].rule:
+                    raise rule.mistake(error) from None
                 raise
 
     def _finished(self, cells: Cells, arrays: Arrays) -> Arrays:

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from zarr.buffer import default_buffer_prototype
 from zarr.codecs import BloscCodec, Crc32cCodec
 
-from ..run.streams import STREAMS_VERSION
 from ..run.tiles import Tile, Tiling, even_part
 from ..selection_index import selectable
 from . import disk
@@ -28,12 +27,12 @@ _STORED_BOOL = np.dtype(np.int8)
 _OWN_ATTRIBUTES = ("streams_version", "variables", "coordinates")
 
 
-def create(folder: Folder, template: xr.Dataset, tiling: Tiling) -> None:
+def create(folder: Folder, template: xr.Dataset, tiling: Tiling, streams: int) -> None:
     """Make the arrays of `template`, all blank, in place of any that are there.
 
     Its data variables are not read.
     """
-    own = STREAMS_VERSION, " ".join(map(str, template)), " ".join(map(str, template.coords))
+    own = streams, " ".join(map(str, template)), " ".join(map(str, template.coords))
     attributes: Any = template.attrs | dict(zip(_OWN_ATTRIBUTES, own, strict=True))
     # From this write until the commit the store counts as not created, so a kill does no harm.
     bare = json.dumps({"zarr_format": 3, "node_type": "group", "attributes": attributes})

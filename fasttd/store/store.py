@@ -18,7 +18,7 @@ from ..plan.plan import Plan
 from ..run.dispatch import COPIES_IN_FLIGHT, fill
 from ..run.labelling import label
 from ..run.progress import Progress
-from ..run.streams import STREAMS_VERSION
+from ..run.streams import streams_version
 from ..run.tiles import Tiling, run_bytes
 from ..run.workers.workers import Workers
 from . import layout, repair
@@ -40,6 +40,7 @@ class Store:
             for name, (_, shape, dtype, _) in plan.outputs.items()
         }
         self._template = label(plan, seeds, blanks)
+        self._streams = streams_version(plan)
         self._positions: slice | Seeds = slice(len(seeds))
         """Where the seeds that were asked for lie among the stored ones."""
 
@@ -74,7 +75,8 @@ class Store:
             repair.report(group, "its list of seeds, so all the runs are made again")
             group = None
         if group is None:
-            layout.create(folder, self._template, Tiling.choose(self._plan, len(self._seeds)))
+            tiling = Tiling.choose(self._plan, len(self._seeds))
+            layout.create(folder, self._template, tiling, self._streams)
             seeds = self._seeds
         else:
             seeds = self._place_seeds(old := layout.labels(group, "seed"))
@@ -110,10 +112,10 @@ class Store:
 
     def _differences(self, group: zarr.Group) -> Iterator[str]:
         stored, wanted = group.attrs, self._template.attrs
-        if stored["streams_version"] != STREAMS_VERSION:
+        if stored["streams_version"] != self._streams:
             yield (
                 f"it has the random streams of fasttd {stored['fasttd_version']} (version "
-                f"{stored['streams_version']}), and these are version {STREAMS_VERSION}"
+                f"{stored['streams_version']}), and these are version {self._streams}"
             )
         if stored.get("environment") != wanted.get("environment"):
             yield "the environment has other transitions, rewards or starts"
@@ -175,7 +177,7 @@ def _marks(group: zarr.Group) -> np.typing.NDArray[np.bool_]:
 
 
 def _difference(name: str, old: Any, new: Any) -> str:
-    if name == "rules" and old and new and old.keys() == new.keys():
+    if name in ("rules", "learners") and old and new and old.keys() == new.keys():
         changed = ", ".join(rule for rule in old if old[rule] != new[rule])
         return f"the code of algorithm {changed}, or a value that it uses, has changed"
     if isinstance(old, list) and isinstance(new, list) and len(repr([old, new])) > 160:

@@ -26,7 +26,7 @@ UP = np.zeros(48, int)
         ({"epsilon": -0.1}, "epsilon must be a finite number from 0 to 1, not -0.1"),
         ({"epsilon": True}, "epsilon must be a number, not True"),
         ({"gamma": [1, 1.01]}, "gamma[1] must be a finite number from 0 to 1, not 1.01"),
-        ({"algorithm": "qlearning"}, "'monte_carlo', not 'qlearning'"),
+        ({"algorithm": "qlearning"}, "'ucb_q', not 'qlearning'"),
         ({"initial_q": np.inf}, "initial_q must be a finite number, not inf"),
         ({"initial_q": np.zeros((4, 48))}, "must have shape (48, 4), not (4, 48)"),
         ({"initial_q": np.full((48, 4), np.nan)}, "initial_q is nan at state 0, action 0"),
@@ -96,7 +96,7 @@ def test_sweep_names_the_mistake(arguments, message, no_kernels):
         (lambda: td.predict(CLIFF, UP, episodes=1), "the policy ends no episode"),
         (
             lambda: td.predict(CLIFF, UP, algorithm="sarsa", episodes=1),
-            "'monte_carlo', not 'sarsa'",
+            "'tdc', not 'sarsa'",
         ),
         (lambda: td.policy_iteration(CLIFF, episodes=1), "needs max_steps"),
         (lambda: td.history(CLIFF, episodes=2, window=2), "takes no window"),

@@ -67,16 +67,15 @@ def test_online_regret_allows_for_the_step_limit():
 INVEST = td.MDP([[0, 1], [1, 1]], [[1, 0], [3, 3]], gamma=0.9)
 # Ending at once pays 2 in a step; the long way pays 0 and then 6.
 DETOUR = td.MDP([[0, 1], [0, 0]], [[2, 0], [6, 6]], terminated=[[True, False], [True, True]])
-NEEDS_GAIN = pytest.mark.xfail(raises=TypeError, reason="solve has no average criterion yet")
 
 
 @pytest.mark.parametrize(
     ("env", "max_steps", "gain"),
     [
-        pytest.param(INVEST, None, 3, marks=NEEDS_GAIN),
+        (INVEST, None, 3),
         (INVEST, 4, 9 / 4),
         (INVEST, 1, 1),
-        pytest.param(DETOUR, None, 3, marks=NEEDS_GAIN),
+        (DETOUR, None, 3),
         (DETOUR, 5, 3),
         (DETOUR, 1, 2),
     ],

@@ -162,7 +162,7 @@ def test_another_sweep_is_refused_by_its_difference(kept, change, message):
 
 
 def test_other_streams_are_refused_but_can_be_read(kept, monkeypatch):
-    monkeypatch.setattr(store, "STREAMS_VERSION", store.STREAMS_VERSION + 1)
+    monkeypatch.setattr(store, "streams_version", lambda plan: 99)
     with pytest.raises(ValueError, match="random streams"):
         sweep(seeds=30, store=kept)
     assert_same(td.load(kept), in_memory(30))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ...distributions import Distribution
 from ...kernels.job import CHUNK, ILLEGAL, SCHEDULE, SETTINGS, Variant
+from ...kernels.targets import RULES
 from ...learners.user_rule import UserRule
 from ...mdp.mdp import MDP
 from ...plan.combinations import uses
@@ -81,7 +82,8 @@ class Jobs:
             scales > _HARMLESS, np.inf, scales.clip(max=_HARMLESS) * _RUNAWAY
         )
         arguments = problem.job | self._limits(example["max_steps"]) | self._tables(env, initial)
-        algorithm, longest = example["algorithm"], arguments["max_steps"]
+        algorithm = example["algorithm"].rule or example["algorithm"].name
+        longest = arguments["max_steps"]
         arguments |= {
             "schedules": self._schedules,
             "settings": settings,
@@ -105,7 +107,10 @@ class Jobs:
 
     def _refuse_new(self, example: dict[str, Any]) -> None:
         plan, new = self.plan, ("correction", "planning_bonus", "exploring_starts", "features")
-        lacking = [name for name in new if uses(example, name)]
+        lacking = [name for name in new if uses(example, name) and example[name] != "none"]
+        algorithm, old = example["algorithm"], (*RULES, "double_q", "monte_carlo", "td")
+        is_old = algorithm.rule or (algorithm.is_built_in and algorithm.name in old)
+        lacking += [algorithm.name] * (not is_old or bool(example.get("first_visit")))
         lacking += ["trace='dutch'"] * (example["trace"] == "dutch")
         lacking += ["a switching env"] * bool(example["env"].switch_steps)
         lacking += ["behaviour_policy"] * bool(plan.predicts and plan.target_policy)
@@ -119,7 +124,7 @@ class Jobs:
     def _variant(self, example: dict[str, Any], may_overflow: bool) -> Variant:
         plan, given = self.plan, self.plan.behaviour_policy is not None
         learner = learner_of(example, plan.target_policy, given, plan.predicts)
-        unbounded = isinstance(example["algorithm"], UserRule) or example["trace_decay"] > 0
+        unbounded = bool(example["algorithm"].rule) or example["trace_decay"] > 0
         return Variant(
             **problem_of(example["env"]).variant,
             **learner,

@@ -14,7 +14,7 @@ def learner_of(
     cell: Mapping[str, Any], target_policy: object, behaviour_given: bool, predicts: bool
 ) -> dict[str, Any]:
     """The fields of `Variant` that describe the learner in one cell of the grid."""
-    algorithm = cell["algorithm"]
+    algorithm = cell["algorithm"].rule or cell["algorithm"].name
     averages = algorithm == "expected_sarsa" or isinstance(algorithm, UserRule)
     target = "greedy" if algorithm == "q_learning" else target_policy if averages else None
     rule = _BORROWED_RULES.get(algorithm, algorithm)
@@ -37,10 +37,10 @@ def learner_of(
 
 
 def _credit(cell: Mapping[str, Any], off_policy: bool) -> str:
-    if uses(cell, "double_q"):
+    if cell["algorithm"].overrides_learn:
         return "double"
     if uses(cell, "trace_decay"):
         return str(cell["trace"])
-    if uses(cell, "n_step") or uses(cell, "monte_carlo"):
+    if uses(cell, "n_step") or uses(cell, "whole_episodes"):
         return "tree" if off_policy else "n_step"
     return "one_step"

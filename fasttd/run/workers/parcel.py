@@ -19,7 +19,7 @@ from .. import streams
 def software() -> str:
     """What a worker must share with the client. Users' rules travel as Python's bytecode."""
     python = ".".join(platform.python_version_tuple()[:2])
-    return f"fasttd {version.__version__} (streams {streams.STREAMS_VERSION}) on Python {python}"
+    return f"fasttd {version.__version__} (streams {streams.NEWEST_STREAMS}) on Python {python}"
 
 
 def refuse_other_software(wanted: str) -> None:
