@@ -3,6 +3,7 @@
 import inspect
 import pkgutil
 from collections.abc import Callable, Mapping
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -125,10 +126,11 @@ class Algorithm:
         )
 
 
-def built_in_names(predicts: bool) -> list[str]:
+@cache
+def built_in_names(predicts: bool) -> tuple[str, ...]:
     """Each file of `control/` or of `prediction/` is an algorithm."""
     folder = Path(__file__).with_name(_folder(predicts))
-    return [module.name for module in pkgutil.iter_modules([str(folder)])]
+    return tuple(module.name for module in pkgutil.iter_modules([str(folder)]))
 
 
 def read_algorithm(value: object, predicts: bool, name: str = "algorithm") -> Algorithm:
@@ -139,7 +141,12 @@ def read_algorithm(value: object, predicts: bool, name: str = "algorithm") -> Al
         return Algorithm(value.__name__, value, predicts)
     if callable(value) and not predicts:
         return _from_rule(value)
-    label = checks.choice(name, value, built_in_names(predicts))
+    return _built_in(checks.choice(name, value, built_in_names(predicts)), predicts)
+
+
+@cache
+def _built_in(label: str, predicts: bool) -> Algorithm:
+    """Its code cannot change, so its traces serve every call."""
     module = import_module(f".{_folder(predicts)}.{label}", __package__)
     *_, learner = (each for each in vars(module).values() if isinstance(each, type))
     return Algorithm(label, learner, predicts, is_built_in=True)

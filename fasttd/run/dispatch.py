@@ -1,5 +1,6 @@
 """The scheduler. It keeps workers busy, and passes what they finish to memory or to a store."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
@@ -80,7 +81,7 @@ def fill(
     if not backlog.n_waiting:
         return
     budget = plan.experiment.budget
-    most_runs = free_memory() / (COPIES_IN_FLIGHT * run_bytes(plan))
+    most_runs = math.inf if whole else free_memory() / (COPIES_IN_FLIGHT * run_bytes(plan))
     in_flight: dict[Future[Outcome], Batch] = {}
     with progress.up_to(backlog.n_waiting * budget), closing(start_workers(plan)) as workers:
         try:
