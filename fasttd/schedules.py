@@ -15,8 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import checks
-from .kernels.job import SCHEDULE, Clock
-from .kernels.schedules import tabulator
+from .kernels.runtime.schedules import FORMULA, Clock, tabulator
 
 __all__ = ["Schedule", "exponential", "linear", "polynomial", "sequence", "visit_count"]
 
@@ -49,13 +48,13 @@ class Schedule:
         if self.listed is not None:
             return self.listed.take(np.arange(count), mode="clip")
         values = np.empty(count)
-        tabulator()({"schedule": self.record().view(np.float64), "values": values, "count": count})
+        tabulator()({"formula": self.formula, "values": values, "count": count})
         return values
 
-    def record(self) -> NDArray[np.void]:
-        """The formula's parameters, as the kernels take them."""
-        formula = self.start, self.low, self.high, self.slope, self.decay, self.power
-        return np.array([(*formula, 0, 0, 0)], SCHEDULE)
+    @property
+    def formula(self) -> NDArray[np.float64]:
+        """The parameters of the one formula that all schedules but `sequence` share."""
+        return np.array([getattr(self, name) for name in FORMULA], float)
 
 
 def linear(start: float, end: float, over: int, by: By = "episode") -> Schedule:

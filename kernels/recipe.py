@@ -70,6 +70,7 @@ class Recipe(NamedTuple):
     uses: tuple[str, ...] = ()
     """Which of these make a difference: "correction", "target_policy", "policy" (the one that acts,
     in what is learned), "initial" (values or weights), "features", and each `float` setting."""
+    predicts: bool = False
     whole_episodes: bool = False
     first_visit: bool = False
     rule: object = None
@@ -89,6 +90,15 @@ class Recipe(NamedTuple):
         """Whether the next action is chosen before the update, as SARSA's is."""
         learning = filter(None, (self.learn, self.next_value, self.trace))
         return any("next_action" in routine.details("input") for routine in learning)
+
+    def maximises(self, table: str) -> bool:
+        """Whether the largest entry of one of the table's own rows is ever asked for."""
+        return any(
+            routine.ops[op.arguments[-1] or 0][::2] == ("row", table)
+            for routine in self.routines()
+            for op in routine.ops
+            if op.name in ("largest", "greedy", "exploring")
+        )
 
     @property
     def sums_rows(self) -> bool:

@@ -9,9 +9,9 @@ from plain_learner import ACTING, INITIAL_VALUES, one_of, random_mdp, stream
 from scipy import stats
 
 import fasttd as td
-from fasttd.kernels import elementary
-from fasttd.kernels.staging import Arguments, Floats, Lanes, Program, loop
-from fasttd.run.binding import layout, problem
+from fasttd.kernels.runtime import elementary
+from fasttd.kernels.staging import Program, loop
+from fasttd.run.binding import layout, world
 from fasttd.schedules import visit_count
 
 
@@ -73,7 +73,7 @@ def test_a_tiny_probability_keeps_its_weight():
     """Too rare to sample in a test, so measure its share of the slots."""
     probability = [1e-9, 0.3, 0.7 - 1e-9]
     env = td.MDP([[[0, 0, 0]]], [[[1, 0, 0]]], probability=[[probability]], terminated=True)
-    border, _, own_reward, alias_reward = problem.problem_of(env).job["slots"].view(float).T
+    border, _, own_reward, alias_reward = world.problem_of(env).phases[0].slots[:3].view(float).T
     own = border.clip(np.arange(3), np.arange(3) + 1) - np.arange(3)
     assert (own * own_reward + (1 - own) * alias_reward).mean() == pytest.approx(1e-9, rel=1e-6)
 
@@ -87,12 +87,6 @@ def test_neighbouring_seeds_are_unrelated():
     assert abs(np.corrcoef(draws[1:], draws[:-1])[0, 1]) < 4 / math.sqrt(len(draws))
 
 
-class Points(Arguments):
-    x: Floats
-    y: Floats
-    count: Lanes
-
-
 @pytest.mark.parametrize(
     ("name", "expected", "x"),
     [
@@ -102,12 +96,12 @@ class Points(Arguments):
     ],
 )
 def test_elementary_functions_are_right_to_rounding(name, expected, x):
-    def body(points):
-        for i in loop(points.count, step=4):
-            points.y.store(i, getattr(elementary, name)(points.x.load(i, 4)))
+    def body(inputs):
+        for i in loop(len(x), step=4):
+            inputs.array("y").store(i, getattr(elementary, name)(inputs.array("x").load(i, 4)))
 
     y = np.empty_like(x)
-    Program(body, Points, f"test {name}", cache=False)({"x": x, "y": y, "count": len(x)})
+    Program(body, f"test {name}", cache=False)({"x": x, "y": y})
     np.testing.assert_allclose(y, expected(x), rtol=1e-15)
 
 
@@ -127,9 +121,8 @@ def test_bits_do_not_depend_on_threads_width_or_the_rest_of_the_grid(settings, m
     whole = td.sweep(env, alpha=[0.1, 0.4, 1], gamma=[0.5, 1], seeds=70, threads=1, **settings)
     threaded = td.sweep(env, alpha=[0.1, 0.4, 1], gamma=[0.5, 1], seeds=70, threads=5, **settings)
     xr.testing.assert_identical(whole, threaded)
-    monkeypatch.setattr(layout, "_CACHE_BYTES", 1)  # Everything now prefetches.
-    for width, seeds in (1, [41]), (4, [69, 3, 12, 5, 1]), (16, range(20, 39)):
-        monkeypatch.setattr(layout, "_width_for", lambda *_, width=width: width)
+    for shape, seeds in ((1, 1), [41]), ((4, 4), [69, 3, 12, 5, 1]), ((8, 64), range(20, 39)):
+        monkeypatch.setattr(layout, "_width_and_capacity", lambda *_, shape=shape: shape)
         part = td.sweep(env, alpha=0.4, gamma=1, seeds=seeds, threads=1, **settings)
         xr.testing.assert_equal(part, whole.sel(alpha=0.4, gamma=1, seed=list(seeds)))
 

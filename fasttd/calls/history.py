@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .. import checks
-from ..kernels.episodes import learner
-from ..kernels.history import RECORD
+from ..kernels.record.history import RECORD
 from ..mdp.mdp import MDP, require_env
 from ..run.dispatch import run_here
 from ..run.runner import Runner
@@ -38,7 +37,7 @@ def history(env: MDP, seed: int = 0, **settings: Any) -> pd.DataFrame:
         raise ValueError(
             f"history follows one run, so {name} must be one value, not {plan.design[name]}"
         )
-    logging = partial(Runner, kernels=lambda variant: learner(variant._replace(history=True)))
+    logging = partial(Runner, loop="history", extra={"log": None})
     # The run is made twice: first to learn how much room its log needs.
     n_steps = run_here(plan, seeds, 1, runner_for=logging)["total_steps"].item()
     checks.fits_in_memory(f"a history of {n_steps:,} steps", 200 * n_steps, "use a smaller budget")

@@ -9,7 +9,6 @@ import pandas as pd
 import xarray as xr
 
 from .. import checks
-from ..kernels.replay import replayer
 from ..logs.log import Log, read_log
 from ..mdp.mdp import MDP, require_env
 from ..plan.axes import read_trials
@@ -95,11 +94,7 @@ def learn_from(
     unused = _unused_settings(plan, settings, describes_run=env is not None)
 
     seeds, bar = np.array([seed]), Progress("row", checks.switch("progress", progress))
-    replaying = partial(
-        Runner,
-        kernels=lambda variant: replayer(variant._replace(may_diverge=True)),
-        extra=rows.arguments(),
-    )
+    replaying = partial(Runner, loop="log", extra=rows.inputs())
     arrays = run_here(plan, seeds, read_threads(threads), bar, replaying)
     result = label(plan, seeds, arrays)[[*plan.experiment.record, "diverged"]].isel(seed=0)
     result = result.drop_vars(["seed", "window", *unused])

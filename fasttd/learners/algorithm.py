@@ -94,7 +94,7 @@ class Algorithm:
         key = repr(request)
         if key not in self._recipes:
             self._recipes[key] = self._traced(request)
-        return self._recipes[key]._replace(rule=self.rule and self.rule.compiled().function)
+        return self._recipes[key]._replace(rule=self.rule and self.rule.compiled())
 
     def _traced(self, request: Request) -> Recipe:
         try:

@@ -79,6 +79,7 @@ class RecipeWriter:
             values,
             choose,
             **learning,
+            predicts=request.predicts,
             whole_episodes=request.learner.whole_episodes,
             first_visit=bool(request.fixed.get("first_visit", request.learner.first_visit)),
         )

@@ -11,13 +11,11 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numba
-import numpy as np
 from numba.core.errors import NumbaError
 
-from ..kernels.job import CustomRule
 from .rule_inputs import OPTIONS, Fingerprint, with_jitted_helpers
 
-_compiled: WeakKeyDictionary[Any, tuple[Fingerprint, CustomRule]] = WeakKeyDictionary()
+_compiled: WeakKeyDictionary[Any, tuple[Fingerprint, object]] = WeakKeyDictionary()
 
 
 class UserRule:
@@ -47,25 +45,20 @@ class UserRule:
         """A fingerprint of the code and of the outside values that compiling would freeze."""
         return Fingerprint(self.function).digest
 
-    def compiled(self) -> CustomRule:
+    def compiled(self) -> object:
         now = Fingerprint(self.function)
         if self.function not in _compiled or not _compiled[self.function][0].matches(now):
-            needs = self.needs_policy, self.needs_action
-            _compiled[self.function] = now, CustomRule(self._jit(), len(self.parameters), *needs)
+            _compiled[self.function] = now, self._jit()
         return _compiled[self.function][1]
 
     def mistake(self, error: Exception) -> ValueError:
-        """Say what went wrong when the rule ran, and on which line if plain Python fails too."""
-        line = self.function.__code__.co_firstlineno
-        for size in (1, 2, 3, 4, 8):
-            inputs = np.arange(size, dtype=float), np.full(size, 1 / size), size - 1
-            try:
-                self.function(*inputs, **dict.fromkeys(self.parameters, 0.5))
-            except type(error) as again:
-                line = traceback.extract_tb(again.__traceback__)[1].lineno or line
-                break
-            except Exception:
-                continue
+        """Say what went wrong in a run. Numba gives no line, so name one only if it must be."""
+        lines = {
+            step.positions.lineno or 0
+            for step in dis.get_instructions(self.function)
+            if step.positions and (step.opname.endswith("_SUBSCR") or step.argrepr == "[]")
+        }
+        line = lines.pop() if isinstance(error, IndexError) and len(lines) == 1 else 0
         return ValueError(self._message("failed", f"{type(error).__name__}: {error}", line))
 
     def _reads(self, name: str) -> bool:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import checks
-from ..kernels.log_links import link_rows
-from ..kernels.replay import Flag
+from ..kernels.loops.log_links import link_rows
+from ..kernels.loops.replay import Flag
 from ..mdp.mdp import MDP
 from .columns import Codes, Columns, Rows
 from .labels import Encoded, distinct, encode, nearest
@@ -27,8 +27,8 @@ class Log(NamedTuple):
     episodes: Codes
     flags: Codes
 
-    def arguments(self) -> dict[str, Any]:
-        """Those of the kernel's `LogJob`."""
+    def inputs(self) -> dict[str, Any]:
+        """What the kernel that goes through a log asks for."""
         columns = {f"log_{name}": getattr(self, name) for name in self._fields[3:]}
         return columns | {"n_rows": len(self.states), "n_episodes": self.n_episodes}
 

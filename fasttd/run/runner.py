@@ -3,67 +3,71 @@
 import threading
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.episodes import learner
-from ..kernels.job import Status
-from ..kernels.slots import aligned_zeros
+from ..kernels.loops.episodes import EpisodesKernel
+from ..kernels.loops.replay import ReplayKernel
+from ..kernels.record.probes import VALUES, ProbeKind
+from ..kernels.record.recording import RecordKind
+from ..kernels.runtime.workspace import Status
+from ..kernels.world.slots import aligned_zeros
 from ..plan.design import Cells
 from ..plan.experiment import Seeds
+from ..plan.measures import ALWAYS_RECORDED, OVER_TIME
 from ..plan.plan import Plan
-from .binding.jobs import Job, Jobs, padded
-from .binding.layout import Kernels, Layout, lay_out
+from .binding.jobs import Job, Jobs
+from .binding.layout import Kernel, Layout, lay_out
+from .binding.tables import padded
+from .binding.world import problem_of
 from .scoring import Scoring
 from .sheet import Arrays, Sheet, blank
 from .work import Work
 
-_KERNEL_NAMES = {"q": "values", "v": "values"}
+type Loop = Literal["episodes", "history", "log"]
+
+_OF_EPISODES = ("total_steps", "truncations")
 
 
 class Runner:
     """Prepares any batch of one plan. A run's bits do not depend on the batch that it is in.
 
-    `extra` holds further arguments of the kernels.
+    `extra` holds the inputs that only a history or a log has.
     """
 
-    def __init__(
-        self, plan: Plan, kernels: Kernels = learner, extra: Mapping[str, Any] = {}
-    ) -> None:
-        self.plan, self._kernels = plan, kernels
+    def __init__(self, plan: Plan, loop: Loop = "episodes", extra: Mapping[str, Any] = {}) -> None:
+        self.plan, self._loop, self._extra = plan, loop, dict(extra)
         self._scoring, self._jobs = Scoring(plan), Jobs(plan)
-        self._shared = {
+        self._exact = {
             "exact": padded(self._scoring.exact),
             "error_weights": padded(self._scoring.error_weights),
-            **extra,
         }
         self._compiling = threading.Lock()  # Or each thread would compile a kernel of its own.
 
     def prepare(self, cells: Cells, seeds: Seeds, threads: int = 1) -> Work:
         """Compile what is needed, and make enough calls for `threads` to share."""
         arrays, stop = blank(self.plan.filled, len(cells), len(seeds)), np.zeros(1, np.int64)
-        shared = self._shared | {"seeds": seeds, "n_seeds": len(seeds), "stop": stop}
-        calls, statuses = [], []
+        shared = self._extra | {"seeds": seeds, "n_seeds": len(seeds), "stop": stop}
+        calls, statuses, sheets = [], [], []
         with self._compiling:
             jobs = list(self._jobs.within(cells))
-        sheets = [
-            Sheet(self.plan.outputs_of(job.example), job.cells, arrays, cells) for job in jobs
-        ]
-        for job, sheet in zip(jobs, sheets, strict=True):
-            settings = job.arguments["settings"]
-            settings["first_row"] = sheet.first_rows
-            settings["exact"] = self._scoring.exact_offsets(job.cells)
-            job.arguments.update(shared, settings=settings.view(np.int64))
-            job.arguments.update(self._for_kernel(sheet))
-            job.arguments["queue"] = aligned_zeros(1, 8)
-            with self._compiling:
-                layout = lay_out(self._kernels, job.variant, job.arguments, threads, len(jobs))
-            for _ in range(layout.n_calls):
-                # A cache line that no other thread writes.
-                statuses.append((status := aligned_zeros(1, 8)[0], sheet))
-                calls.append(partial(self._call, job, layout, status, sheet))
+            for job in jobs:
+                sheets.append(
+                    sheet := Sheet(self.plan.outputs_of(job.example), job.cells, arrays, cells)
+                )
+                job.inputs |= shared | {
+                    "first_rows": sheet.first_rows,
+                    "queue": aligned_zeros(1, 8),
+                }
+                kernel = self._kernel(job, sheet)
+                with self._scoring.snapshots(sheet, stop) as snapshots:
+                    layout = lay_out(kernel, job.inputs | snapshots, threads, len(jobs))
+                for _ in range(layout.n_calls):
+                    # A cache line that no other thread writes.
+                    statuses.append((status := aligned_zeros(1, 8)[0], sheet))
+                    calls.append(partial(self._call, job, layout, status, sheet))
 
         def gather() -> Arrays:
             for status, sheet in statuses:
@@ -74,23 +78,48 @@ class Runner:
                 sheet.hand_in()
             return self._finished(cells, arrays)
 
-        queues = [job.arguments["queue"] for job in jobs]
+        queues = [job.inputs["queue"] for job in jobs]
         counters = [status[Status.PROGRESS :] for status, _ in statuses]
         return Work(calls, stop, queues, counters, gather)
 
-    def _for_kernel(self, sheet: Sheet) -> Arrays:
-        """The outputs that the kernel fills itself, by its names for them."""
-        names = _KERNEL_NAMES | {self._scoring.probe: "error"}
-        scored = {*self.plan.experiment.judged, "never_ends", "online_regret"} - names.keys()
-        return {names.get(name, name): a for name, a in sheet.arrays.items() if name not in scored}
+    def _kernel(self, job: Job, sheet: Sheet) -> Kernel:
+        """Describe the job's kernel, and add its outputs to its inputs."""
+        experiment, probe = self.plan.experiment, self._scoring.probe
+        by_step = experiment.unit == "step"
+        scored = {*experiment.judged, "never_ends", "online_regret"} - {probe}
+        names = {probe: "error"} | {
+            table + suffix: VALUES + suffix for table in "qv" for suffix in ("", OVER_TIME)
+        }
+        outputs = {names.get(n, n): array for n, array in sheet.arrays.items() if n not in scored}
+        optional = [VALUES, "returns", "lengths", *("rewards", "episodes") * by_step]
+        others = outputs.keys() - {*optional, *ALWAYS_RECORDED, "error", "discounted_returns"}
+        probes = ProbeKind(
+            tuple(sorted(name for name in others if not name.endswith(OVER_TIME))),
+            tuple(
+                sorted(name.removesuffix(OVER_TIME) for name in others if name.endswith(OVER_TIME))
+            ),
+            snapshots=self._scoring.takes_snapshots(job.cells),
+        )
+        if self._loop == "log":
+            optional, outputs = [VALUES], {n: outputs[n] for n in outputs if n not in _OF_EPISODES}
+        job.inputs |= {f"output {name}": outputs.get(name) for name in (*optional, *outputs)}
+        if self._loop == "log":
+            return ReplayKernel(job.shape, job.agent, probes)
+        if probe:
+            averages = self.plan.predicts and not by_step
+            probes = probes._replace(error="averaged" if averages else "at_window_end")
+            job.inputs |= self._exact | {"exact_offsets": self._scoring.exact_offsets(job.cells)}
+        job.add_world()
+        discounted, is_history = "discounted_returns" in outputs, self._loop == "history"
+        record = RecordKind(experiment.unit, probes, discounted, is_history)
+        return EpisodesKernel(job.shape, job.agent, problem_of(job.example["env"]).kind, record)
 
     def _call(self, job: Job, layout: Layout, status: NDArray[np.int64], sheet: Sheet) -> None:
-        memory = aligned_zeros(layout.n_lanes, layout.lane_words).view(np.float64)
-        own: dict[str, Any] = {"memory": memory, "status": status}
-        own |= {"n_lanes": layout.n_lanes, "prefetch": layout.prefetch}
-        with self._scoring.snapshots(sheet, job.arguments["stop"]) as snapshots:
+        memory = aligned_zeros(1, layout.memory_words).view(np.float64)
+        own = {"memory": memory, "status": status, "n_lanes": layout.n_lanes}
+        with self._scoring.snapshots(sheet, job.inputs["stop"]) as snapshots:
             try:
-                layout.kernel(job.arguments | own | snapshots)
+                layout.program(job.inputs | own | snapshots)
             except Exception as error:
                 if rule := job.example["algorithm"].rule:
                     raise rule.mistake(error) from None

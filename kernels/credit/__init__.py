@@ -1,31 +1,39 @@
-"""Credit assignment: which entries of the table a step changes, and when."""
+"""Credit assignment: which values a step changes, and when."""
 
-from ..bootstrap import Bootstrap
-from ..table import Table
-from .base import Credit, TableCredit
+from typing import Literal, NamedTuple
+
+from ..learning.routines import Routines
+from .base import Credit, OneStep
+from .corrected import CorrectedReturns
 from .deferred import Deferred
 from .n_step import NStep
-from .one_step import DoubleStep, OneStep
 from .planning import Planning
-from .traces import Traces
-from .tree_backup import TreeBackup
+from .traces import TraceKind, Traces
 
-__all__ = ["Credit", "credit_for"]
-
-_METHODS: dict[str, type[TableCredit]] = {
-    "one_step": OneStep,
-    "double": DoubleStep,
-    "n_step": NStep,
-    "tree": TreeBackup,
-    "accumulating": Traces,
-    "replacing": Traces,
-}
+__all__ = ["Credit", "CreditKind", "credit_for"]
 
 
-def credit_for(table: Table, bootstrap: Bootstrap) -> Credit:
-    credit: Credit = _METHODS[table.variant.credit](table, bootstrap)
-    if table.variant.planning:
-        credit = Planning(table, credit)
-    if table.variant.deferred:
-        credit = Deferred(table.space, credit)
-    return credit
+class CreditKind(NamedTuple):
+    """The routines of the recipe say the rest."""
+
+    trace: TraceKind | None = None
+    planning: Literal["plain", "with_bonus"] | None = None
+    deferred: bool = False
+
+
+def credit_for(routines: Routines, kind: CreditKind) -> Credit:
+    recipe = routines.recipe
+    credit: Credit
+    if recipe.learn:
+        credit = OneStep(routines)
+    elif kind.trace:
+        credit = Traces(routines, kind.trace)
+    elif recipe.move_toward:
+        credit = (CorrectedReturns if recipe.back_up else NStep)(routines)
+    else:
+        from ..network import descent_for
+
+        credit = descent_for(routines)
+    if kind.planning:
+        credit = Planning(credit, kind.planning == "with_bonus")
+    return Deferred(credit) if kind.deferred else credit

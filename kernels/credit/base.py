@@ -1,24 +1,26 @@
-"""What every way of assigning credit offers."""
+"""What every way of assigning credit offers, and the plainest way."""
 
 from abc import ABC, abstractmethod
 
-from ..block import Block
-from ..bootstrap import Bootstrap, Step
-from ..estimates import Write
-from ..table import Table
-from ..workspace import Part
+from ..learning.routines import Routines, Step
+from ..runtime.workspace import Part
 
 
 class Credit(Part, ABC):
+    def __init__(self, routines: Routines) -> None:
+        super().__init__(routines.space)
+        self.routines, self.recipe = routines, routines.recipe
+
     @abstractmethod
-    def learn(self, lanes: Block, step: Step) -> Write | None:
-        """Take in an episode's next step. If that changes exactly one entry, say which."""
+    def learn(self, step: Step) -> None:
+        """Take in an episode's next step."""
 
-    def flush(self, lane: Block) -> None:
-        """Make the updates that are still owed after an episode's last step."""
+    def flush(self) -> None:
+        """In one lane, make the updates that are still owed after an episode's last step."""
 
 
-class TableCredit(Credit):
-    def __init__(self, table: Table, bootstrap: Bootstrap) -> None:
-        super().__init__(table.space)
-        self.table, self.bootstrap = table, bootstrap
+class OneStep(Credit):
+    """The learner's own `learn`, after each step."""
+
+    def learn(self, step: Step) -> None:
+        self.routines.run(self.recipe.learn, **step._asdict())

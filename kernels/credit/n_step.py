@@ -1,16 +1,11 @@
 """n-step returns, and Monte Carlo as their limit."""
 
-from ..block import Block
-from ..bootstrap import Bootstrap, Step
-from ..estimates import Write
-from ..staging import FLOAT, INT, Lanes, Variable, loop, when
-from ..table import Table
-from .base import TableCredit
-
-_CELL, _REWARD, _DISCOUNT, _RECORD = range(4)
+from ..learning.routines import Routines, Step
+from ..staging import INT, Array, Lanes, Variable, alone, loop, only, when
+from .returns import DISCOUNT, REWARD, WORDS, Returns
 
 
-class NStep(TableCredit):
+class NStep(Returns):
     """Q(s_t, a_t) moves toward r_t + γ r_{t+1} + ... + γⁿ⁻¹ r_{t+n-1} + γⁿ v(s_{t+n}).
 
     The last n steps lie in a ring. Whenever it fills, one backward pass turns each reward into the
@@ -19,60 +14,57 @@ class NStep(TableCredit):
     by γ or subtracted.
     """
 
-    def __init__(self, table: Table, bootstrap: Bootstrap) -> None:
-        super().__init__(table, bootstrap)
+    def __init__(self, routines: Routines) -> None:
+        super().__init__(routines)
         space = self.space
-        self._ring = space.reserve(self.job.n_step * _RECORD)
-        self._position, self._laps = space.field(INT), space.field(INT)
-        self._head, self._head_discount, self._ahead = space.field(), space.field(), space.field()
+        self._position, self._has_lapped = space.field(INT), space.field(INT)
+        self._head, self._head_discount = space.field(), space.field()
 
-    def start_episode(self, lane: Block) -> None:
-        self._start_lap(lane)
-        self._laps[lane] = 0
+    def start_episode(self) -> None:
+        self._start_lap()
+        self._has_lapped.value = 0
 
-    def learn(self, lanes: Block, step: Step) -> Write:
-        record = self._record(lanes, self._position[lanes])
-        self._ring.scatter(record + _CELL, step.cell.view(FLOAT), lanes.mask)
-        self._ring.scatter(record + _REWARD, step.reward, lanes.mask)
-        self._head[lanes] += self._head_discount[lanes] * step.reward
-        self._head_discount[lanes] *= self.bootstrap.gamma[lanes]
-        self._position[lanes] += 1
-        self._ahead[lanes] = self.bootstrap.value(lanes, step)
+    def learn(self, step: Step) -> None:
+        position = self._position.value
+        self._position.value = position + self.space.alive.value
+        if not self.recipe.whole_episodes:
+            self._head.value += self._head_discount.value * step.reward
+            self._head_discount.value *= self.routines.gamma.value
+            is_full = self._position.value == self.n
+            with only(is_full):
+                self._start_lap()
+                self._has_lapped.value = 1
+            oldest = self.record(self._position.value)
+        self.keep(position, step)
+        if not self.recipe.whole_episodes:
+            with alone(is_full):
+                self._sum_backward(self.n)
+            with only(self._has_lapped.value != 0):
+                self._update(oldest, self._after_lap())
 
-        full = lanes.where(self._position[lanes] == self.job.n_step)
-        for lane in full.one_by_one():
-            self._sum_backward(lane, self.job.n_step)
-        self._start_lap(full)
-        self._laps[full] += 1
-        ready = lanes.where(self._laps[lanes] > 0)
-        return self._update(ready, self._position[lanes], self._after_lap(lanes))
-
-    def flush(self, lane: Block) -> None:
-        position = self._position[lane]
-        with when(self._laps[lane] > 0):
-            for waiting in loop(self.job.n_step, start=position + 1):
-                self._update(lane, waiting, self._after_lap(lane))
-        self._sum_backward(lane, position)
+    def flush(self) -> None:
+        position = self._position.value
+        with when(self._has_lapped.value != 0):
+            for waiting in loop(self.n, start=position + 1):
+                self._update(self.record(waiting), self._after_lap())
+        self._sum_backward(position)
         for waiting in loop(position):
-            self._update(lane, waiting, self._ahead[lane])
+            self._update(self.record(waiting), self.ahead.value)
 
-    def _record(self, lanes: Block, position: Lanes) -> Lanes:
-        return self.space.base[lanes] + position * _RECORD
+    def _start_lap(self) -> None:
+        self._position.value, self._head.value, self._head_discount.value = 0, 0.0, 1.0
 
-    def _start_lap(self, lanes: Block) -> None:
-        self._position[lanes], self._head[lanes], self._head_discount[lanes] = 0, 0.0, 1.0
-
-    def _after_lap(self, lanes: Block) -> Lanes:
+    def _after_lap(self) -> Lanes:
         """The return from the end of the last full lap."""
-        return self._head[lanes] + self._head_discount[lanes] * self._ahead[lanes]
+        return self._head.value + self._head_discount.value * self.ahead.value
 
-    def _sum_backward(self, lane: Block, count: Lanes) -> None:
-        gamma, total, discount = self.bootstrap.gamma[lane], Variable(0.0), Variable(1.0)
+    def _sum_backward(self, count: Lanes) -> None:
+        gamma, total, discount = self.routines.gamma.value, Variable(0.0), Variable(1.0)
         for back in loop(count):
-            record = self._ring.at(self._record(lane, count - 1 - back))
-            record[_REWARD] = total.value = record[_REWARD] + gamma * total.value
-            record[_DISCOUNT] = discount.value = gamma * discount.value
+            record = self.record(count - 1 - back)
+            record[REWARD] = total.value = record[REWARD] + gamma * total.value
+            record[DISCOUNT] = discount.value = gamma * discount.value
 
-    def _update(self, lanes: Block, position: Lanes, rest: Lanes) -> Write:
-        cell, rewards, discount = self._ring.records(self._record(lanes, position)).columns(_RECORD)
-        return self.table.update(lanes, cell.view(INT), rewards + discount * rest)
+    def _update(self, record: Array, rest: Lanes) -> None:
+        pair, rewards, discount = record.columns(WORDS)
+        self.update(pair, rewards + discount * rest)

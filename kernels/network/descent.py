@@ -1,11 +1,9 @@
 """Credit for a network: which transitions it learns from, and when."""
 
-from ..block import Block
-from ..bootstrap import Bootstrap, Step
 from ..credit.base import Credit
-from ..credit.deferred import Deferred
-from ..random import Purpose, Stream, uniform
-from ..schedules import Rate
+from ..learning.routines import Routines, Step
+from ..recipe import MAIN
+from ..runtime.random import Purpose, Stream, uniform
 from ..staging import FLOAT, INT, Lanes, loop, minimum, when
 from .gradient import MAX_SAMPLES, Gradient
 from .optimizers import OPTIMIZERS
@@ -16,26 +14,25 @@ from .values import Copy, NetworkValues
 class Descent(Credit):
     """Steps of the optimiser, and the target network that follows them."""
 
-    def __init__(self, values: NetworkValues, bootstrap: Bootstrap) -> None:
-        space, architecture = values.space, values.architecture
-        super().__init__(space)
-        self._stream = Stream(space, Purpose.LEARNING)
-        self._alpha = Rate(space, "alpha", self.variant.alpha_clock, Lanes.of(0))
-        self._online = values.online
+    def __init__(self, routines: Routines, values: NetworkValues) -> None:
+        super().__init__(routines)
+        space, architecture = self.space, values.architecture
+        self._stream, self._online = Stream(space, Purpose.LEARNING), values.online
         self._target = Copy(space, values.perceptron) if architecture.has_target else self._online
         self._optimizer = OPTIMIZERS[architecture.optimizer](values)
-        self._gradient = Gradient(values, bootstrap, self._target, self._optimizer)
+        self._gradient = Gradient(routines, values, self._target, self._optimizer)
 
-    def start_run(self, lane: Block) -> None:
+    def start_run(self) -> None:
         if self._target is not self._online:
             self._target.take_weights(self._online)
 
-    def _descend(self, lane: Block, n_samples: Lanes) -> None:
-        finite = self._optimizer.step(self._alpha.at(lane, Lanes.of(0), lag=1), n_samples)
-        self.space.diverge(lane.where(~finite))
+    def _descend(self, n_samples: Lanes) -> None:
+        alpha = self.routines.rates["alpha"].at(lambda: Lanes.of(0), lag=1)
+        self.space.require(self._optimizer.step(alpha, n_samples))
         self._online.forget()
         if self._target is not self._online:
-            with when(self._optimizer.n_steps % self.job.target_every == 0, likely=False):
+            period = self.space.inputs.integer("target_every")
+            with when(self._optimizer.n_steps % period == 0, likely=False):
                 self._target.take_weights(self._online)
 
 
@@ -45,27 +42,26 @@ class EveryStep(Descent):
     Until `batch` steps have been taken, the batch is as large as their number.
     """
 
-    def __init__(self, values: NetworkValues, bootstrap: Bootstrap) -> None:
-        super().__init__(values, bootstrap)
-        self._replay = Replay(self.space, self.job.replay)
+    def __init__(self, routines: Routines, values: NetworkValues) -> None:
+        super().__init__(routines, values)
+        self._replay = Replay(self.space, self.space.inputs.integer("replay"))
         self._draws = values.architecture.learns_from == "replay"
 
-    def learn(self, lanes: Block, step: Step) -> None:
-        for lane in lanes.one_by_one():
-            self._replay.add(lane, step)
-            n_samples = minimum(self._replay.count[lane], self.job.batch)
-            for first in loop(n_samples, step=MAX_SAMPLES):
-                with when(self.space.may_go_on(), likely=True):
-                    self._learn_part(lane, first, minimum(n_samples - first, MAX_SAMPLES))
-            self._descend(lane, n_samples)
+    def learn(self, step: Step) -> None:
+        self._replay.add(step)
+        n_samples = minimum(self._replay.count.value, self.space.inputs.integer("batch"))
+        for first in loop(n_samples, step=MAX_SAMPLES):
+            with when(self.space.may_go_on(), likely=True):
+                self._learn_part(first, minimum(n_samples - first, MAX_SAMPLES))
+        self._descend(n_samples)
 
-    def _learn_part(self, lane: Block, first: Lanes, count: Lanes) -> None:
-        n_kept = self._replay.count[lane].to(FLOAT)
+    def _learn_part(self, first: Lanes, count: Lanes) -> None:
+        n_kept = self._replay.count.value.to(FLOAT)
         for sample in loop(count):
-            bits = self._stream.bits(lane)
+            bits = self._stream.bits()
             position = (uniform(bits) * n_kept).to(INT) if self._draws else first + sample
             self._gradient.put(sample, self._replay[position], bits)
-        self._gradient.accumulate(lane, count)
+        self._gradient.accumulate(count)
 
 
 class AfterEpisodes(Descent):
@@ -74,34 +70,35 @@ class AfterEpisodes(Descent):
     The weights are frozen meanwhile, so the gradient is summed as the steps come, and none is kept.
     """
 
-    def __init__(self, values: NetworkValues, bootstrap: Bootstrap) -> None:
-        super().__init__(values, bootstrap)
+    def __init__(self, routines: Routines, values: NetworkValues) -> None:
+        super().__init__(routines, values)
         self._n_waiting, self._n_steps = self.space.field(INT), self.space.field(INT)
 
-    def start_run(self, lane: Block) -> None:
-        super().start_run(lane)
-        self._n_waiting[lane] = self._n_steps[lane] = 0
+    def start_run(self) -> None:
+        super().start_run()
+        self._n_waiting.value = self._n_steps.value = 0
 
-    def learn(self, lanes: Block, step: Step) -> None:
-        for lane in lanes.one_by_one():
-            self._gradient.put(self._n_waiting[lane], step, self._stream.bits(lane))
-            self._n_waiting[lane] += 1
-            with when(self._n_waiting[lane] == MAX_SAMPLES):
-                self._accumulate(lane)
+    def learn(self, step: Step) -> None:
+        self._gradient.put(self._n_waiting.value, step, self._stream.bits())
+        self._n_waiting.value += 1
+        with when(self._n_waiting.value == MAX_SAMPLES):
+            self._accumulate()
 
-    def flush(self, lane: Block) -> None:
-        self._accumulate(lane)
-        with when((self.space.episode[lane] + 1) % self.job.episodes_per_update == 0):
-            self._descend(lane, self._n_steps[lane])
-            self._n_steps[lane] = 0
+    def flush(self) -> None:
+        self._accumulate()
+        period = self.space.inputs.integer("episodes_per_update")
+        with when((self.space.episode.value + 1) % period == 0):
+            self._descend(self._n_steps.value)
+            self._n_steps.value = 0
 
-    def _accumulate(self, lane: Block) -> None:
-        self._gradient.accumulate(lane, self._n_waiting[lane])
-        self._n_steps[lane] += self._n_waiting[lane]
-        self._n_waiting[lane] = 0
+    def _accumulate(self) -> None:
+        self._gradient.accumulate(self._n_waiting.value)
+        self._n_steps.value += self._n_waiting.value
+        self._n_waiting.value = 0
 
 
-def descent_for(values: NetworkValues, bootstrap: Bootstrap) -> Credit:
+def descent_for(routines: Routines) -> Credit:
+    values = routines.tables[MAIN]
+    assert isinstance(values, NetworkValues)
     kind = AfterEpisodes if values.architecture.learns_from == "episodes" else EveryStep
-    credit = kind(values, bootstrap)
-    return Deferred(values.space, credit) if values.variant.deferred else credit
+    return kind(routines, values)

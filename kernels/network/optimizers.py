@@ -4,8 +4,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 
-from ..block import Block
-from ..elementary import exp
+from ..runtime.elementary import exp
+from ..runtime.workspace import Part
 from ..staging import (
     FLOAT,
     FLOAT32,
@@ -19,7 +19,6 @@ from ..staging import (
     when,
     where,
 )
-from ..workspace import Part
 from .perceptron import reserve_floats
 from .products import VECTOR, Index, wide_tiles, zeros
 from .values import NetworkValues
@@ -50,7 +49,7 @@ class Optimizer(Part, ABC):
         self._weights, self._gradient = values.online.weights, perceptron.gradient
         self._size, self._n_shared = perceptron.size, perceptron.n_shared
         self._listed, self._lookup = perceptron.states, perceptron.lookup
-        self._n_rows = self.job.n_states if self._lookup else Lanes.of(0)
+        self._n_rows = space.n_states if self._lookup else Lanes.of(0)
         self._awake = space.reserve(self._n_rows, INT)
         self._sleeps_from = space.reserve(self._n_rows, INT)  # the first step that a row misses
         self._counts = space.reserve(Lanes.of(2), INT)  # of the steps taken and of the rows awake
@@ -59,7 +58,7 @@ class Optimizer(Part, ABC):
     def n_steps(self) -> Lanes:
         return self._counts[0]
 
-    def start_run(self, lane: Block) -> None:
+    def start_run(self) -> None:
         self._counts[0] = self._counts[1] = 0
         for state in loop(self._n_rows):
             self._sleeps_from[state] = -1
@@ -141,8 +140,8 @@ class Adam(Optimizer):
         self._first = reserve_floats(self.space, self._size)
         self._second = reserve_floats(self.space, self._size)
 
-    def start_run(self, lane: Block) -> None:
-        super().start_run(lane)
+    def start_run(self) -> None:
+        super().start_run()
         for offset in loop(self._size, step=VECTOR):
             self._first.store(offset, zeros())
             self._second.store(offset, zeros())
@@ -193,7 +192,7 @@ def _reciprocal(x: Lanes) -> Lanes:
 def _root(x: Lanes, factor: Lanes, term: float) -> Lanes:
     """factor × √x + term, for x > 0, by way of 1/√x with Kadlec's constants."""
     gain, offset = 0.703952253, 2.38924456
-    inverse = (0x5F1FFFF9 - (x.view(INT32) >> 1)).view(FLOAT32)
+    inverse = (0x5F1FFFF9 - x.view(INT32).shifted_down(1)).view(FLOAT32)
     root = x * inverse
     correction = fma(root, inverse, -offset)
     root, inverse = root * correction, inverse * correction  # Both lack a factor of -gain.

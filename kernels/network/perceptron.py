@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
-from ..job import Architecture
+from ..runtime.workspace import Workspace
 from ..staging import BOOL, FLOAT, FLOAT32, INT, Array, Lanes, Variable, loop, subroutine
-from ..workspace import Workspace
+from ..values.architecture import Architecture
 from .layers import Hidden, Layer, Lookup, Output, Signals
 from .products import QUAD, VECTOR, Matrix, padded, tiles, zeros
 
@@ -22,10 +22,10 @@ class Perceptron:
     """Works on the first entries of `states`, with any array of `size` weights."""
 
     def __init__(self, space: Workspace, architecture: Architecture) -> None:
-        self._n_states, self._masked = space.job.n_states, space.variant.masked
-        self._marks = space.job.initial  # ILLEGAL or 0
-        self._features = space.job.features.view(FLOAT32)
-        sizes = [architecture.n_features or 0, *architecture.hidden, space.variant.n_actions]
+        self._n_states, self._masked = space.n_states, space.masked
+        self._marks = space.inputs.array("network marks")  # ILLEGAL or 0
+        self._features = space.inputs.array("network features", optional=True).view(FLOAT32)
+        sizes = [architecture.n_features or 0, *architecture.hidden, space.n_actions]
         self._layers = _chain(sizes)
         first, last = self._layers[0], self._layers[-1]
         self.lookup = first if isinstance(first, Lookup) else None

@@ -1,11 +1,12 @@
 """A network's action values, worked out on demand and kept until its weights change."""
 
-from ..block import Block
-from ..estimates import Write
-from ..random import Purpose, Stream, uniform
-from ..row import Row
+from ..recipe import TableShape
+from ..runtime.random import Purpose, Stream, uniform
+from ..runtime.workspace import Workspace
 from ..staging import FLOAT, FLOAT32, INT, Array, Lanes, Variable, loop, minimum, when, where
-from ..workspace import Part, Workspace
+from ..values.architecture import Architecture
+from ..values.protocol import Index, Values
+from ..values.rows import Row
 from .perceptron import MAX_STATES, Perceptron, reserve_floats
 from .products import VECTOR, zeros
 
@@ -19,10 +20,10 @@ class Copy:
     """
 
     def __init__(self, space: Workspace, perceptron: Perceptron) -> None:
-        self._perceptron, self._n_actions = perceptron, space.variant.n_actions
+        self._perceptron, self._n_actions = perceptron, space.n_actions
         self.weights = reserve_floats(space, perceptron.size)
-        self.table = space.reserve(space.job.n_states * self._n_actions)
-        self._tickets = space.reserve(space.job.n_states, INT)
+        self.table = space.reserve(space.n_states * self._n_actions)
+        self._tickets = space.reserve(space.n_states, INT)
         self._valid_from, self._listed_from, self._next = (Variable(1) for _ in range(3))
 
     @property
@@ -45,8 +46,20 @@ class Copy:
         self._listed_from.value = self._next.value
         return finite.value
 
-    def read(self, state: Lanes) -> Row:
-        return Row.read(self.table, state * self._n_actions, self._n_actions)
+    def locate(self, index: Index) -> None:
+        pass
+
+    def read(self, index: Index) -> Lanes:
+        assert index.action is not None
+        return self._row_of(index)[index.action]
+
+    def row(self, index: Index) -> Row:
+        return Row.read(self._row_of(index), self._n_actions)
+
+    def _row_of(self, index: Index) -> Array:
+        """The state must have been evaluated."""
+        assert index.state is not None
+        return self.table.at(index.state * self._n_actions)
 
     def forget(self) -> None:
         self._valid_from.value = self._next.value
@@ -57,19 +70,17 @@ class Copy:
         self.forget()
 
 
-class NetworkValues(Part):
-    """The `Estimates` of the network that learns and acts. A cell is state × actions + action."""
+class NetworkValues(Values):
+    """The network that learns and acts."""
 
-    def __init__(self, space: Workspace) -> None:
+    def __init__(self, space: Workspace, shape: TableShape, architecture: Architecture) -> None:
         self._stream = Stream(space, Purpose.INITIAL_VALUES)
-        super().__init__(space)
-        assert self.variant.network is not None
-        self.architecture = self.variant.network
-        self.perceptron = Perceptron(space, self.architecture)
+        super().__init__(space, shape)
+        self.architecture, self.perceptron = architecture, Perceptron(space, architecture)
         self.online = Copy(space, self.perceptron)
-        self.size = self.job.n_states * self.variant.n_actions
+        self.n_weights = space.inputs.integer("n_weights")
 
-    def start_run(self, lane: Block) -> None:
+    def start_run(self) -> None:
         """Each weight and bias is uniform within ±1/√(inputs of its layer)."""
         weights = self.online.weights
         for offset in loop(self.perceptron.size, step=VECTOR):
@@ -77,34 +88,32 @@ class NetworkValues(Part):
             self.perceptron.gradient.store(offset, zeros())
         for place, n_inputs in self.perceptron.parameters(weights):
             bound = 1.0 / n_inputs.to(FLOAT).sqrt()
-            place[0] = ((2.0 * uniform(self._stream.bits(lane)) - 1.0) * bound).to(FLOAT32)
+            place[0] = ((2.0 * uniform(self._stream.bits()) - 1.0) * bound).to(FLOAT32)
         self.online.forget()
 
-    def end_run(self, lane: Block) -> None:
-        with when(self.job.weights.exists() & ~self.space.has_diverged(lane)):
-            position = Variable(self.space.row[lane] * self.job.weights_per_row)
-            for place, _ in self.perceptron.parameters(self.online.weights):
-                self.job.weights[position.value] = place[0].to(FLOAT)
-                position.value += 1
+    def export_weights(self, destination: Array) -> None:
+        position = Variable(0)
+        for place, _ in self.perceptron.parameters(self.online.weights):
+            destination[position.value] = place[0].to(FLOAT)
+            position.value += 1
 
-    def cell(self, lanes: Block, state: Lanes, action: Lanes) -> Lanes:
-        return state * self.variant.n_actions + action
+    def read(self, index: Index) -> Lanes:
+        return self._evaluated(index).read(index)
 
-    def row(self, lanes: Block, state: Lanes) -> Row:
-        self.online.request(state)
-        self.space.diverge(lanes.where(~self.online.evaluate()))
-        return self.online.read(state)
+    def row(self, index: Index) -> Row:
+        return self._evaluated(index).row(index)
 
-    def prefetch(self, lanes: Block, state: Lanes) -> None:
-        pass
+    def _evaluated(self, index: Index) -> Copy:
+        assert index.state is not None
+        self.online.request(index.state)
+        self.space.require(self.online.evaluate())
+        return self.online
 
-    def reread(self, lanes: Block, state: Lanes, row: Row, write: Write | None) -> Row:
-        return self.row(lanes, state)
-
-    def as_table(self, lane: Block) -> Array:
-        for first in loop(self.job.n_states, step=MAX_STATES):
+    def as_table(self, copy: Lanes | None = None) -> Array:
+        n_states = self.space.n_states
+        for first in loop(n_states, step=MAX_STATES):
             with when(self.space.may_go_on()):
-                for state in loop(minimum(first + MAX_STATES, self.job.n_states), start=first):
+                for state in loop(minimum(first + MAX_STATES, n_states), start=first):
                     self.online.request(state)
                 self.online.evaluate()
         self.online.forget()  # So that what is recorded cannot hide a divergence from `row`.

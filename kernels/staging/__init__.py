@@ -5,6 +5,7 @@ vectors of any width, 1 included. Python's own `if`, classes and calls choose wh
 cost nothing at run time; `when`, `loop` and `repeat` are the branches and loops that remain.
 """
 
+from .emitter import Code, has_avx512, in_prologue, remembered
 from .flow import Variable, either, loop, repeat, set_bits, when, which
 from .lanes import (
     BOOL,
@@ -20,8 +21,21 @@ from .lanes import (
     sums,
     where,
 )
-from .memory import Array, Floats, Ints
-from .program import Arguments, Program, call, call_address, has_avx512
+from .memory import Array
+from .program import Inputs, Program, Several, call, call_address
+from .stages import (
+    MAX_LANES,
+    Field,
+    Fleet,
+    alone,
+    current_lane,
+    cut,
+    each,
+    in_any_lane,
+    is_alone,
+    only,
+    rounds,
+)
 from .subroutine import subroutine
 
 __all__ = [
@@ -30,23 +44,36 @@ __all__ = [
     "FLOAT32",
     "INT",
     "INT32",
-    "Arguments",
+    "MAX_LANES",
     "Array",
-    "Floats",
-    "Ints",
+    "Code",
+    "Field",
+    "Fleet",
+    "Inputs",
     "Lanes",
     "Operand",
     "Program",
+    "Several",
     "Variable",
+    "alone",
     "call",
     "call_address",
+    "current_lane",
+    "cut",
+    "each",
     "either",
     "fma",
     "has_avx512",
+    "in_any_lane",
+    "in_prologue",
+    "is_alone",
     "loop",
     "maximum",
     "minimum",
+    "only",
+    "remembered",
     "repeat",
+    "rounds",
     "set_bits",
     "subroutine",
     "sums",

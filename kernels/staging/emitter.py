@@ -1,25 +1,103 @@
 """The function that is being emitted. This package alone speaks LLVM."""
 
+from collections import ChainMap
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 
 Code = Any  # llvmlite has no type annotations.
 I32 = ir.IntType(32)
 
 
-class Emitter(NamedTuple):
+@dataclass
+class Emitter:
+    """Where the next instruction goes, and for which lanes; see `stages.py`."""
+
     context: Code
     builder: Code
+    prologue: Code
+    """A builder for code that runs once, before all the rest."""
+    fleet: Any = None
+    stage: Any = None
+    depth: int = 0
+    """How many run-time branches and loops are open within the stage."""
+    mask: Any = None
+    memory: ChainMap[Hashable, Any] = field(default_factory=ChainMap)
+    """See `remembered`."""
 
 
-current: ContextVar[Emitter] = ContextVar("emitter")
+_current: ContextVar[Emitter] = ContextVar("emitter")
+emitter = _current.get
 
 
 def builder() -> Code:
-    return current.get().builder
+    return emitter().builder
+
+
+@contextmanager
+def emitting(context: Code, emit: Code) -> Iterator[None]:
+    """Emit a function's body through the builder `emit`."""
+    prologue, body = emit.append_basic_block("prologue"), emit.append_basic_block("body")
+    emit.branch(prologue)
+    emit.position_at_end(prologue)
+    emit.branch(body)
+    emit.position_at_end(body)
+    token = _current.set(Emitter(context, emit, end_of(prologue)))
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+@contextmanager
+def changed(**attributes: Any) -> Iterator[None]:
+    """Give the emitter other attributes for a while."""
+    before = {name: getattr(emitter(), name) for name in attributes}
+    vars(emitter()).update(attributes)
+    try:
+        yield
+    finally:
+        vars(emitter()).update(before)
+
+
+def nested(**attributes: Any) -> AbstractContextManager[None]:
+    """For code that may not run, whose values nothing after it may use."""
+    return changed(memory=emitter().memory.new_child(), **attributes)
+
+
+def remembered[Value](compute: Callable[..., Value], *arguments: object) -> Value:
+    """`compute(*arguments)`, emitted only if those very arguments have not been seen before."""
+    key = compute, *(each if isinstance(each, int) else (id(each),) for each in arguments)
+    if key not in emitter().memory:
+        emitter().memory[key] = compute(*arguments), arguments  # Or their ids could be reused.
+    return emitter().memory[key][0]  # type: ignore[no-any-return]
+
+
+@contextmanager
+def in_prologue() -> Iterator[None]:
+    """What is made here can be used anywhere."""
+    with changed(builder=emitter().prologue, stage=None, depth=0, mask=None):
+        yield
+
+
+def end_of(block: Code) -> Code:
+    """A builder that adds to a block that is finished already."""
+    emit = ir.IRBuilder(block)
+    emit.position_before(block.terminator)
+    return emit
+
+
+@cache
+def has_avx512() -> bool:
+    """Whether the processor that Numba compiles for has 512-bit vectors."""
+    return "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 
 
 def vector_of(element: Code, width: int) -> Code:
@@ -28,10 +106,11 @@ def vector_of(element: Code, width: int) -> Code:
 
 def on_stack(element: Code, count: int = 1) -> Code:
     """Reserve room in the function's frame, on a cache line of its own."""
-    with builder().goto_entry_block():
-        pointer = builder().alloca(ir.ArrayType(element, count))
-        pointer.align = 64
-        return builder().bitcast(pointer, element.as_pointer())
+    emit = ir.IRBuilder()
+    emit.position_at_start(builder().function.entry_basic_block)
+    pointer = emit.alloca(ir.ArrayType(element, count))
+    pointer.align = 64
+    return emit.bitcast(pointer, element.as_pointer())
 
 
 def opaque(value: Code, pinned: bool = False) -> Code:
@@ -51,6 +130,16 @@ def llvm(name: str, result: Code, overloads: list[Code], *arguments: Code) -> Co
     full_name = ".".join(["llvm", name, *map(_suffix, overloads)])
     function = cgutils.get_or_insert_function(builder().module, signature, full_name)
     return builder().call(function, arguments)
+
+
+def keep_as_written(loop_branch: Code) -> None:
+    """Ask LLVM not to unroll or vectorise a loop, which would only add to the compile time."""
+    module = builder().module
+    names = "unroll.disable", "disable_nonforced", "mustprogress"
+    hints = [module.add_metadata([f"llvm.loop.{name}"]) for name in names]
+    node = module.add_metadata([f"loop {len(module.metadata)}"])
+    node.operands = (node, *hints)  # A loop's metadata begins with a reference to itself.
+    loop_branch.set_metadata("llvm.loop", node)
 
 
 def _suffix(kind: Code) -> str:

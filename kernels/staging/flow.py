@@ -2,26 +2,27 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import cast
 
-from .emitter import builder, on_stack, opaque
+from .emitter import builder, emitter, keep_as_written, nested, on_stack, opaque
 from .lanes import INT, Lanes, Operand
 
 Branch = AbstractContextManager[None]
 
 
 class Variable:
-    """A value that a run-time branch or loop may change."""
+    """A value that a run-time branch or loop may change. One that outlasts a stage is a `Field`."""
 
     def __init__(self, initial: Operand, width: int = 1) -> None:
         if not isinstance(initial, Lanes) or initial.width < width:
             initial = Lanes.of(initial, width=width)
-        self._dtype, self._width = initial.dtype, initial.width
+        self._dtype, self._width, self._stage = initial.dtype, initial.width, emitter().stage
         self._pointer = on_stack(initial.code.type)
         self.value = initial
 
     @property
     def value(self) -> Lanes:
+        if self._stage not in (None, emitter().stage):
+            raise TypeError("this Variable was made in another stage: use a Field")
         return Lanes(builder().load(self._pointer))
 
     @value.setter
@@ -29,18 +30,26 @@ class Variable:
         builder().store(Lanes.of(new, self._dtype, self._width).code, self._pointer)
 
 
+@contextmanager
+def _nested(branch: Branch) -> Iterator[None]:
+    with branch, nested(depth=emitter().depth + 1):
+        yield
+
+
 def when(condition: Lanes, likely: bool | None = None) -> Branch:
     """`with when(condition):` is `if condition:`."""
-    return cast(Branch, builder().if_then(condition.code, likely))
+    return _nested(builder().if_then(condition.code, likely))
 
 
-def either(condition: Lanes) -> AbstractContextManager[tuple[Branch, Branch]]:
+@contextmanager
+def either(condition: Lanes, likely: bool | None = None) -> Iterator[tuple[Branch, Branch]]:
     """`with either(condition) as (yes, no):` gives a `with` block for each case."""
-    return cast(AbstractContextManager[tuple[Branch, Branch]], builder().if_else(condition.code))
+    with builder().if_else(condition.code, likely) as (yes, no):
+        yield _nested(yes), _nested(no)
 
 
 def which(conditions: list[Lanes]) -> Lanes:
-    """The position of the one condition that holds.
+    """The position of the first condition that holds, or else of the last.
 
     It is found by branches, so the processor guesses it and runs on, where arithmetic would wait.
     """
@@ -62,10 +71,11 @@ def repeat(condition: Callable[[], Lanes]) -> Iterator[None]:
     test, body, after = (emit.append_basic_block(name) for name in ("test", "body", "after"))
     emit.branch(test)
     emit.position_at_end(test)
-    emit.cbranch(condition().code, body, after)
-    emit.position_at_end(body)
-    yield
-    emit.branch(test).set_metadata("llvm.loop", _as_written())
+    with nested(depth=emitter().depth + 1):
+        emit.cbranch(condition().code, body, after)
+        emit.position_at_end(body)
+        yield
+    keep_as_written(emit.branch(test))
     emit.position_at_end(after)
 
 
@@ -78,21 +88,9 @@ def loop(stop: Operand, start: Operand = 0, step: int = 1) -> Iterator[Lanes]:
 
 
 def set_bits(bits: Lanes) -> Iterator[Lanes]:
-    """Loop over the positions of the bits that are set, from the highest down."""
+    """Loop over the positions of the bits that are set, from the lowest up."""
     left = Variable(bits)
     with repeat(lambda: left.value != 0):
-        position = left.value.highest_bit()
-        left.value ^= 1 << position
+        position = left.value.lowest_bit()
+        left.value &= left.value - 1
         yield position
-
-
-def _as_written() -> object:
-    """Ask LLVM not to unroll or vectorise a loop: that would only add to the compile time."""
-    module = builder().module
-    hints = [
-        module.add_metadata(["llvm.loop.unroll.disable"]),
-        module.add_metadata(["llvm.loop.disable_nonforced"]),
-    ]
-    node = module.add_metadata([f"loop {len(module.metadata)}"])
-    node.operands = (node, *hints)  # A loop's metadata begins with a reference to itself.
-    return node

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from llvmlite import ir
 
-from .emitter import I32, Code, builder, llvm, on_stack, opaque, shuffle, vector_of
-from .flow import when
-from .lanes import BOOL, FLOAT, INT, Lanes, Operand
+from .emitter import I32, Code, builder, emitter, llvm, on_stack, shuffle, vector_of
+from .lanes import FLOAT, INT, Lanes, Operand, where
+from .stages import one_by_one
 
 _BYTE = ir.IntType(8)
-_WIDEST_STORE = 4
-"""Intel's cores are slow to read back a part of a wider store."""
 
 
 class Array:
-    """Elements of one type in a row."""
+    """Elements of one type in a row, from `offset` on. Each lane may have its own offset."""
 
-    def __init__(self, pointer: Code, dtype: Code) -> None:
-        self.pointer = builder().bitcast(pointer, dtype.as_pointer())
-        self.dtype = dtype
-        self._alignment = 8 if dtype in (INT, FLOAT) else 4
+    def __init__(self, pointer: Code, dtype: Code, offset: Lanes | None = None) -> None:
+        self.pointer, self.dtype, self.offset = pointer, dtype, offset
+        self._bytes = 8 if dtype in (INT, FLOAT) else 4
 
     @staticmethod
     def local(dtype: Code, size: int) -> Array:
@@ -27,137 +26,123 @@ class Array:
         return Array(on_stack(dtype, size), dtype)
 
     def at(self, offset: Operand) -> Array:
-        """The rest of the array, from the scalar `offset` on."""
-        return Array(self._address(offset), self.dtype)
+        """The rest of the array, from `offset` on."""
+        if not isinstance(offset, Lanes):
+            offset = Lanes.of(offset, INT)
+        if self.offset is not None:
+            return Array(self.pointer, self.dtype, self.offset + offset)
+        if emitter().stage is None and offset.width == 1:
+            return Array(self.address(offset), self.dtype)
+        return Array(self.pointer, self.dtype, offset)
 
     def view(self, dtype: Code) -> Array:
-        return Array(self.pointer, dtype)
+        """The same memory as another type, which has the same size if there is an offset."""
+        return Array(self.pointer, dtype, self.offset)
 
     def exists(self) -> Lanes:
-        """False for an argument that the caller left out."""
+        """False for an optional input that the caller gave as None."""
         return Lanes(builder().ptrtoint(self.pointer, INT)) != 0
 
     def load(self, offset: Operand, width: int) -> Lanes:
-        """Read `width` neighbours."""
-        return Lanes(builder().load(self._address(offset, width), align=self._alignment))
+        """Read `width` neighbours, in scalar code."""
+        return Lanes(builder().load(self.address(offset, width), align=self._bytes))
 
-    def store(self, offset: Operand, values: Lanes, mask: Lanes | None = None) -> None:
-        """Write neighbours, where `mask` allows."""
+    def store(self, offset: Operand, values: Lanes, wanted: Lanes | None = None) -> None:
+        """Write neighbours, or the `wanted` ones among them, in scalar code."""
         values = Lanes.of(values, self.dtype, values.width)
-        address = self._address(offset, values.width)
-        if mask is None:
-            builder().store(values.code, address, align=self._alignment)
-        elif values.width == 1:
-            with when(mask):
-                self.store(offset, values)
+        address = self.address(offset, values.width)
+        if (mask := emitter().mask) is not None:
+            address = builder().select(mask.code, address, on_stack(values.code.type))
+        if wanted is None:
+            builder().store(values.code, address, align=self._bytes)
         else:
-            self._masked("store", values, address, mask)
+            arguments = values.code, address, I32(self._bytes), wanted.code
+            llvm("masked.store", ir.VoidType(), [values.code.type, address.type], *arguments)
 
     def __getitem__(self, index: Operand) -> Lanes:
-        if not isinstance(index, Lanes) or index.width == 1:
-            return self.load(index, 1)
+        array, column = (self.at(index), 0) if isinstance(index, Lanes) else (self, index)
         # Plain loads match the gather instruction at its best, and it is slow on many processors.
-        result = ir.Constant(vector_of(self.dtype, index.width), ir.Undefined)
-        for lane, start in enumerate(_one_by_one(index)):
-            result = builder().insert_element(result, self[start].code, I32(lane))
+        elements = [start.load(column, 1) for start in array._by_lane()]
+        if len(elements) == 1:
+            return elements[0]
+        result = ir.Constant(vector_of(self.dtype, len(elements)), ir.Undefined)
+        for lane, element in enumerate(elements):
+            result = builder().insert_element(result, element.code, I32(lane))
         return Lanes(result)
 
-    def __setitem__(self, index: Operand, values: Operand) -> None:
-        self.scatter(index, values)
+    def __setitem__(self, index: Operand, value: Operand) -> None:
+        array, column = (self.at(index), 0) if isinstance(index, Lanes) else (self, int(index))
+        array.put([value], column)
 
-    def scatter(self, index: Operand, values: Operand, mask: Lanes | None = None) -> None:
-        """Write each lane's value at that lane's index, where `mask` allows."""
-        if not isinstance(index, Lanes) or index.width == 1:
-            self.store(index, Lanes.of(values, self.dtype), mask)
-        else:
-            values = Lanes.of(values, self.dtype, index.width)
-            mask = Lanes.of(True if mask is None else mask, BOOL, index.width)
-            self._masked("scatter", values, self._addresses(index), mask)
+    def columns(self, count: int) -> list[Lanes]:
+        """The first `count` elements in each lane.
 
-    def records(self, index: Lanes) -> Records:
-        """Prepare to read the elements that follow each lane's index."""
-        return Records(self, index)
+        A short load for each lane and a transpose cost less than a gather for each column.
+        """
+        if count == 1 or self.offset is None or self.offset.width == 1:
+            return [self[column] for column in range(count)]
+        starts = self._by_lane()
+        result = [each for first in range(0, count - 1, 2) for each in _two(starts, first)]
+        return [*result, _two(starts, count - 2)[1]] if count % 2 else result
 
-    def prefetch(self, index: Lanes) -> None:
+    def put(self, values: Sequence[Operand], first: int = 0) -> None:
+        """Write the elements from `first` on in each lane."""
+        offset, mask = self.offset, emitter().mask
+        if offset is None or offset.width == 1:
+            for column, value in enumerate(values, first):
+                self.store(column, Lanes.of(value, self.dtype))
+            return
+        if mask is not None:  # The other lanes write to a bin, which needs no branch.
+            bin_address = builder().ptrtoint(on_stack(self.dtype, first + len(values)), INT)
+            distance = Lanes(bin_address) - Lanes(builder().ptrtoint(self.pointer, INT))
+            offset = where(mask, offset, distance // self._bytes)
+        columns = [Lanes.of(value, self.dtype, offset.width) for value in values]
+        for start, *scalars in zip(*one_by_one(offset, *columns), strict=True):
+            for column, scalar in enumerate(scalars, first):
+                address = Array(self.pointer, self.dtype, start).address(column)
+                builder().store(scalar.code, address, align=self._bytes)
+
+    def prefetch(self, column: int = 0) -> None:
         """Start fetching each lane's element into the cache."""
-        for start in _one_by_one(index):
-            address = builder().bitcast(self._address(start), _BYTE.as_pointer())
+        for start in self._by_lane():
+            address = builder().bitcast(start.address(column), _BYTE.as_pointer())
             llvm("prefetch", ir.VoidType(), [address.type], address, I32(0), I32(3), I32(1))
 
     def shared(self, index: Operand) -> Lanes:
         """Read an element that another thread may write."""
-        return Lanes(builder().load_atomic(self._address(index), "monotonic", self._alignment))
+        return Lanes(builder().load_atomic(self.address(index), "monotonic", self._bytes))
 
     def take_ticket(self, index: Operand) -> Lanes:
         """Add one to a counter that threads share, and give its old value."""
-        return Lanes(builder().atomic_rmw("add", self._address(index), INT(1), "monotonic"))
+        return Lanes(builder().atomic_rmw("add", self.address(index), INT(1), "monotonic"))
 
-    def _address(self, offset: Operand, width: int = 1) -> Code:
-        address = builder().gep(self.pointer, [Lanes.of(offset, INT).code])
+    def _by_lane(self) -> list[Array]:
+        if self.offset is None:
+            return [self]
+        return [Array(self.pointer, self.dtype, start) for start in one_by_one(self.offset)[0]]
+
+    def address(self, offset: Operand = 0, width: int = 1) -> Code:
+        address = builder().bitcast(self.pointer, self.dtype.as_pointer())
+        for step in (offset,) if self.offset is None else (self.offset, offset):
+            address = builder().gep(address, [Lanes.of(step, INT).code])
         return builder().bitcast(address, vector_of(self.dtype, width).as_pointer())
 
-    def _addresses(self, index: Lanes) -> Code:
-        addresses = builder().gep(self.pointer, [index.code], source_etype=self.dtype)
-        addresses.type = ir.VectorType(self.pointer.type, index.width)  # llvmlite assumes one.
-        return addresses
 
-    def _masked(self, name: str, values: Lanes, address: Code, mask: Lanes) -> None:
-        arguments = values.code, address, I32(self._alignment), mask.code
-        llvm(f"masked.{name}", ir.VoidType(), [values.code.type, address.type], *arguments)
-
-
-class Floats(Array):
-    """Declares an argument that is an array of float64."""
-
-
-class Ints(Array):
-    """Declares an argument that is an array of int64."""
-
-
-class Records:
-    """A run of neighbouring elements for each lane.
-
-    One short load for each lane and a transpose cost less than a gather for each column.
-    """
-
-    def __init__(self, array: Array, index: Lanes) -> None:
-        self._starts = [array.at(start) for start in _by_way_of_the_stack(index)]
-
-    def pair(self, column: Operand) -> tuple[Lanes, Lanes]:
-        """Give `column` and the next one."""
-        width = len(self._starts)
-        if width == 1:
-            return self._starts[0][column], self._starts[0][column + 1]
-        pairs = [start.load(column, 2).code for start in self._starts]
-        even, odd = _joined(pairs[::2]), _joined(pairs[1::2])
-        order = [lane - lane % 2 + lane % 2 * width for lane in range(width)]
-        return Lanes(shuffle(even, odd, order)), Lanes(shuffle(even, odd, [i + 1 for i in order]))
-
-    def columns(self, count: int) -> list[Lanes]:
-        """Give the first `count` columns, at least two."""
-        result = [column for first in range(0, count - 1, 2) for column in self.pair(first)]
-        return [*result, self.pair(count - 2)[1]] if count % 2 else result
+def _two(starts: list[Array], column: int) -> tuple[Lanes, Lanes]:
+    """Give `column` and the next one."""
+    width, twos = len(starts), [start.load(column, 2).code for start in starts]
+    even, odd = _joined(twos[::2]), _joined(twos[1::2])
+    order = [lane - lane % 2 + lane % 2 * width for lane in range(width)]
+    return Lanes(shuffle(even, odd, order)), Lanes(shuffle(even, odd, [i + 1 for i in order]))
 
 
 def _joined(vectors: list[Code]) -> Code:
+    """The vectors end to end."""
     if len(vectors) == 1:
         return vectors[0]
-    half = len(vectors) // 2
+    half = 1 << (len(vectors) - 1).bit_length() - 1
     low, high = _joined(vectors[:half]), _joined(vectors[half:])
-    return shuffle(low, high, list(range(2 * low.type.count)))
-
-
-def _one_by_one(values: Lanes) -> list[Lanes]:
-    return [values.lane(lane) for lane in range(values.width)]
-
-
-def _by_way_of_the_stack(values: Lanes) -> list[Lanes]:
-    """Like `_one_by_one`, but it leaves the busy vector units free."""
-    if values.width <= _WIDEST_STORE:
-        return _one_by_one(values)
-    spill = Array.local(values.dtype, values.width)
-    for first in range(0, values.width, _WIDEST_STORE):
-        spill.store(first, values.part(first, _WIDEST_STORE))
-    with builder().goto_entry_block():  # LLVM would turn the loads back into extractions.
-        unknown = Array(opaque(spill.pointer), values.dtype)
-    return [unknown[lane] for lane in range(values.width)]
+    size, rest = low.type.count, high.type.count
+    if rest < size:
+        high = shuffle(high, high, [min(i, rest - 1) for i in range(size)])
+    return shuffle(low, high, list(range(size + rest)))

@@ -1,111 +1,146 @@
 """Turn a staged function into a cached Numba entry point, and call out of one."""
 
+import ctypes
 import hashlib
-from collections.abc import Callable, Mapping
-from functools import cache
-from typing import Any, ClassVar, TypeVar, cast, get_type_hints
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.registry import cpu_target
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from ..compile import compiled
-from .emitter import Code, Emitter, builder, current
-from .lanes import FLOAT, FLOAT32, INT, Lanes
-from .memory import Array, Floats, Ints
+from .emitter import Code, builder, emitter, emitting, in_prologue, opaque
+from .lanes import FLOAT, INT, Lanes
+from .memory import Array
 
-_ELEMENTS: dict[type, tuple[type, Code]] = {Floats: (np.float64, FLOAT), Ints: (np.int64, INT)}
-_NUMBA_TYPES = {INT: types.int64, FLOAT: types.float64, FLOAT32: types.float32}
-
-
-@cache
-def has_avx512() -> bool:
-    """Whether the processor that Numba compiles for has 512-bit vectors."""
-    return "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
+_NUMPY_TYPES = {INT: "int64", FLOAT: "float64"}
+_NUMBA_TYPES = {INT: types.int64, FLOAT: types.float64}
 
 
-class Arguments:
-    """A subclass declares a program's arguments as `Floats`, `Ints` or `Lanes` (one integer).
+class Inputs:
+    """A program asks for its inputs by name, wherever it needs them.
 
-    They travel as one array of integers and addresses, so a program has a single signature.
+    They travel as one array of integers and addresses, so every program has the same signature.
     """
 
-    declared: ClassVar[dict[str, type]]
-
-    def __init_subclass__(cls) -> None:
-        cls.declared = get_type_hints(cls)
-        del cls.declared["declared"]
-
     def __init__(self, words: Array) -> None:
-        for position, (name, kind) in enumerate(self.declared.items()):
-            word = words[position]
-            if kind is Lanes:
-                setattr(self, name, word)
-            else:
-                dtype = _ELEMENTS[kind][1]
-                setattr(self, name, kind(builder().inttoptr(word.code, dtype.as_pointer()), dtype))
+        self._words = words
+        self.asked: dict[str, str] = {}
 
-    @classmethod
-    def pack(cls, values: Mapping[str, Any]) -> np.typing.NDArray[np.int64]:
-        """Whatever is left out becomes 0, or an array that does not exist."""
-        words = dict.fromkeys(cls.declared, 0)
-        for name, value in values.items():
-            if (kind := cls.declared[name]) is not Lanes:
-                if value.dtype != _ELEMENTS[kind][0] or not value.flags.c_contiguous:
-                    raise TypeError(f"{name} must be contiguous {kind.__name__}")
-                value = value.ctypes.data
-            words[name] = value
-        return np.array(list(words.values()), np.int64)
+    def integer(self, name: str) -> Lanes:
+        with in_prologue():
+            return self._word(name, "integer")
+
+    def array(self, name: str, dtype: Code = FLOAT, optional: bool = False) -> Array:
+        with in_prologue():
+            word = self._word(name, _NUMPY_TYPES[dtype] + " or None" * optional)
+            return Array(builder().inttoptr(word.code, dtype.as_pointer()), dtype)
+
+    def arrays(self, name: str, dtype: Code = FLOAT) -> tuple[Array, Array]:
+        """For `Several` arrays: all of memory, and where in it each of them begins."""
+        with in_prologue():
+            starts = self._word(name, f"several {_NUMPY_TYPES[dtype]}").code
+            addresses = (builder().inttoptr(a, INT.as_pointer()) for a in (opaque(INT(0)), starts))
+            memory, places = map(Array, addresses, (dtype, INT))
+            return memory, places
+
+    def _word(self, name: str, kind: str) -> Lanes:
+        if self.asked.setdefault(name, kind) != kind:
+            raise TypeError(f"the input {name} is asked for as {self.asked[name]} and as {kind}")
+        return self._words[list(self.asked).index(name)]
 
 
-Given = TypeVar("Given", bound=Arguments)
-_emitters: dict[str, Callable[[Array], None]] = {}
+class Several:
+    """An input that lists arrays: `arrays[i]` for each i of `order`. None is copied."""
+
+    def __init__(self, arrays: Sequence[NDArray[Any]], order: NDArray[np.int64]) -> None:
+        self.arrays, self.kinds = arrays, {_kind_of(array) for array in arrays}
+        self.starts = np.array([array.ctypes.data // 8 for array in arrays], np.int64)[order]
 
 
-class Program[Given: Arguments]:
+_bodies: dict[str, Callable[[Inputs], None]] = {}
+
+
+class Program:
     """The compiled form of `body`. `identity` tells it from all others, in any process."""
 
-    def __init__(
-        self,
-        body: Callable[[Given], None],
-        arguments: type[Given],
-        identity: str,
-        cache: bool = True,
-    ) -> None:
-        key = hashlib.sha256(identity.encode()).hexdigest()[:16]
-        _emitters[key] = lambda words: body(arguments(words))
-
-        def entry(words: Any) -> None:
-            _emit(key, words)
-
-        entry.__qualname__ = f"program_{key}"
-        self._arguments = arguments
-        self._entry = cast(Any, compiled(entry, cache=cache))
-        self._entry.compile((types.int64[::1],))
+    def __init__(self, body: Callable[[Inputs], None], identity: str, cache: bool = True) -> None:
+        self._key = hashlib.sha256(identity.encode()).hexdigest()[:16]
+        self._body = body
+        self._entry = self._compile(cache)
+        # `body` does not run when the code comes from the disk, so the code itself tells this.
+        self.inputs: dict[str, str] = json.loads(ctypes.string_at(self._entry(np.empty(0, "i8"))))
 
     def __call__(self, values: Mapping[str, Any]) -> None:
-        self._entry(self._arguments.pack(values))
+        if values.keys() != self.inputs.keys():
+            missing, unused = self.inputs.keys() - values, values.keys() - self.inputs
+            raise TypeError(
+                f"a kernel's inputs lack {missing or 'none'}; unused: {unused or 'none'}"
+            )
+        words = [_word(name, kind, values[name]) for name, kind in self.inputs.items()]
+        self._entry(np.array([*words, 0], np.int64))
+
+    def assembly(self) -> str:
+        """The machine code as text, compiled afresh."""
+        return str(*self._compile(cache=False).inspect_asm().values())
+
+    def _compile(self, cache: bool) -> Any:
+        key = self._key
+
+        def entry(words: Any) -> Any:
+            return _emit(key, words)
+
+        entry.__qualname__ = f"program_{key}"
+        dispatcher = cast(Any, compiled(entry, cache=cache))
+        with global_compiler_lock:
+            _bodies[key] = self._body
+            try:
+                dispatcher.compile((types.int64[::1],))
+            finally:
+                del _bodies[key]
+        return dispatcher
+
+
+def _kind_of(array: NDArray[Any]) -> str:
+    return array.dtype.name if array.flags.c_contiguous else "not contiguous"
+
+
+def _word(name: str, kind: str, value: Any) -> int:
+    if isinstance(value, np.ndarray) and _kind_of(value) == kind.removesuffix(" or None"):
+        return value.ctypes.data
+    if isinstance(value, Several) and [f"several {each}" for each in value.kinds] == [kind]:
+        return value.starts.ctypes.data
+    if isinstance(value, int | np.integer) and kind == "integer":
+        return int(value)
+    if value is None and kind.endswith(" or None"):
+        return 0
+    raise TypeError(f"the kernel's input {name} must be {kind}, not {value!r:.80}")
 
 
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def _emit(_: Code, key: Code, words: Code) -> Code:
-    def generate(context: Code, emit: Code, _: Code, arguments: Code) -> Code:
-        token = current.set(Emitter(context, emit))
-        try:
-            data = context.make_array(words)(context, emit, arguments[1]).data
-            _emitters[key.literal_value](Array(data, INT))
-        finally:
-            current.reset(token)
-        return context.get_dummy_value()
+    """Run the body, unless there are no words. Give the address of the list of its inputs."""
 
-    return types.void(key, words), generate
+    def generate(context: Code, emit: Code, _: Code, arguments: Code) -> Code:
+        given = context.make_array(words)(context, emit, arguments[1])
+        inputs = Inputs(Array(given.data, INT))
+        with emit.if_then(emit.icmp_signed(">", given.nitems, INT(0))), emitting(context, emit):
+            _bodies[key.literal_value](inputs)
+        return emit.ptrtoint(
+            context.insert_const_string(emit.module, json.dumps(inputs.asked)), INT
+        )
+
+    return types.int64(key, words), generate
 
 
 def call(function: object, *arguments: Lanes | tuple[Array, Lanes]) -> Lanes:
     """Call a Numba function that gives a number. An array goes in as `(array, length)`."""
-    context, emit = current.get()
+    context, emit = emitter().context, builder()
     kinds, codes = zip(*map(_for_numba, arguments), strict=True)
     callee = context.typing_context.resolve_value_type(function)
     signature = context.typing_context.resolve_function_type(callee, kinds, {})
@@ -116,13 +151,17 @@ def call(function: object, *arguments: Lanes | tuple[Array, Lanes]) -> Lanes:
 def _for_numba(argument: Lanes | tuple[Array, Lanes]) -> tuple[Code, Code]:
     if isinstance(argument, Lanes):
         return _NUMBA_TYPES[argument.dtype], argument.code
-    context, emit = current.get()
+    context, emit = emitter().context, builder()
     array, length = argument
-    kind = _NUMBA_TYPES[array.dtype][::1]
-    size = INT(kind.dtype.bitwidth // 8)
+    kind, size = _NUMBA_TYPES[array.dtype][::1], INT(8)
     result = context.make_array(kind)(context, emit)
     context.populate_array(
-        result, data=array.pointer, shape=[length.code], strides=[size], itemsize=size, meminfo=None
+        result,
+        data=array.address(),
+        shape=[length.code],
+        strides=[size],
+        itemsize=size,
+        meminfo=None,
     )
     return kind, result._getvalue()
 

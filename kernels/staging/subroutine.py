@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 from llvmlite import ir
 
-from .emitter import Code, builder, current
+from .emitter import Code, builder, emitter, emitting
 from .lanes import BOOL, Lanes
 from .memory import Array
 
@@ -27,7 +27,7 @@ def subroutine[Method: Callable[..., Lanes | None]](method: Method) -> Method:
             name: value for name, value in vars(owner).items() if isinstance(value, Lanes | Array)
         }
         given = [*held.values(), *arguments]
-        codes = [value.code if isinstance(value, Lanes) else value.pointer for value in given]
+        codes = [value.code if isinstance(value, Lanes) else value.address() for value in given]
         emitted = vars(owner).setdefault("_subroutines", {})
         if method not in emitted:
 
@@ -52,12 +52,7 @@ def _define(name: str, types: list[Code], body: Callable[[Any], Lanes | None]) -
     function = ir.Function(module, ir.FunctionType(BOOL, types), module.get_unique_name(name))
     function.linkage = "internal"
     function.attributes.add("noinline")
-    entry, first = function.append_basic_block(), function.append_basic_block()
-    ir.IRBuilder(entry).branch(first)  # `on_stack` adds to the entry block.
-    token = current.set(current.get()._replace(builder=ir.IRBuilder(first)))
-    try:
+    with emitting(emitter().context, ir.IRBuilder(function.append_basic_block())):
         result = body(function.args)
         builder().ret(BOOL(1) if result is None else result.code)
-    finally:
-        current.reset(token)
     return function

@@ -246,10 +246,10 @@ def test_rewards_that_overflow_are_flagged():
 
 
 def test_a_new_alpha_epsilon_or_number_of_states_compiles_nothing():
-    from fasttd.kernels.episodes import learner
+    from fasttd.run.binding.layout import program_for
 
-    td.sweep(CLIFF, episodes=2, seeds=9, threads=1)
-    before = learner.cache_info().misses
+    td.sweep(CLIFF, episodes=2, seeds=30, threads=1)
+    before = program_for.cache_info().misses
     td.sweep(
         td.envs.dyna_maze(),
         alpha=[0.3, 1],
@@ -259,7 +259,7 @@ def test_a_new_alpha_epsilon_or_number_of_states_compiles_nothing():
         max_steps=5,
         threads=1,
     )
-    assert learner.cache_info().misses == before
+    assert program_for.cache_info().misses == before
 
 
 def test_schedules_follow_their_formulas_past_the_tabulated_values(monkeypatch):

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ...kernels.job import Architecture
 from ...kernels.network.products import padded
-from ...kernels.slots import aligned_zeros
+from ...kernels.values.architecture import Architecture
+from ...kernels.world.slots import aligned_zeros
 from ...mdp.mdp import MDP
 from ...network import Network
 from ...plan.experiment import Experiment
 from ...plan.networks import features_on
+from .tables import by_pair
 
 
 def architecture_of(network: Network) -> Architecture:
@@ -24,20 +25,22 @@ def architecture_of(network: Network) -> Architecture:
     )
 
 
-def arguments_of(
+def network_inputs(
     env: MDP, network: Network, experiment: Experiment, max_steps: int | None
 ) -> dict[str, Any]:
-    """The network's arguments of `Job`."""
-    longest = 1 if experiment.unit == "step" else max_steps or np.inf
-    arguments: dict[str, Any] = {
-        "batch": network.batch or 1,
-        "replay": min(network.replay or network.batch or 1, experiment.budget * longest),
-        "target_every": network.target_every or 0,
-        "episodes_per_update": network.episodes_per_update or 0,
-        "weights_per_row": network.n_weights(env),
-    }
+    inputs: dict[str, Any] = {"n_weights": network.n_weights(env), "network features": None}
+    inputs["network marks"] = by_pair(env, 0.0, 0.0)
+    if network.target_every:
+        inputs["target_every"] = network.target_every
+    if network.episodes_per_update:
+        inputs["episodes_per_update"] = network.episodes_per_update
+    else:
+        longest = 1 if experiment.unit == "step" else max_steps or np.inf
+        inputs["batch"] = network.batch or 1
+        inputs["replay"] = min(network.replay or inputs["batch"], experiment.budget * longest)
     if network.features is not None:
         n_states, n_features = (features := features_on(env, network)).shape
-        rows = arguments["features"] = aligned_zeros(n_states, padded(n_features) // 2).view(float)
+        rows = aligned_zeros(n_states, padded(n_features) // 2).view(float)
         rows.view(np.float32)[:, :n_features] = features
-    return arguments
+        inputs["network features"] = rows
+    return inputs

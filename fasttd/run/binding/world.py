@@ -1,0 +1,92 @@
+"""Environments in the form that the kernels sample from, made once for each environment."""
+
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...kernels.staging import Several
+from ...kernels.world.sampling import WorldKind
+from ...kernels.world.slots import alias_slots, single_slots
+from ...mdp.mdp import MDP
+
+type Ints = NDArray[np.int64]
+
+NEVER = 2**61
+
+_MAX_PADDING = 2
+"""Giving every pair as many slots as the widest saves a look-up, and may cost this much memory."""
+
+
+class _Phase(NamedTuple):
+    slots: Ints
+    spans: Ints | None
+    slots_per_pair: int
+    starts: tuple[Ints, int]
+
+
+class Problem(NamedTuple):
+    kind: WorldKind
+    phases: list[_Phase]
+    largest_reward: float
+
+
+_problems: WeakKeyDictionary[MDP, Problem] = WeakKeyDictionary()
+
+
+def problem_of(env: MDP) -> Problem:
+    if env not in _problems:
+        outcomes = [phase.outcomes for phase in env.phases]
+        counts = np.maximum(np.diff([each.offsets for each in outcomes]), 1)
+        widest, noisy = int(counts.max()), any(each.reward_sd is not None for each in outcomes)
+        is_even = widest * counts.size <= _MAX_PADDING * counts.sum()
+        kind = WorldKind("single" if widest == 1 else "even" if is_even else "ragged", noisy)
+        phases, sizes = zip(*(_lay_out(phase, kind, widest) for phase in env.phases), strict=True)
+        _problems[env] = Problem(kind, list(phases), max(sizes))
+    return _problems[env]
+
+
+def world_inputs(envs: list[MDP], of_cells: Ints, exploring_starts: bool) -> dict[str, Any]:
+    """For problems of one kind. `of_cells` says which of them each cell has."""
+    kind = problem_of(envs[0]).kind
+    phases = [phase for env in envs for phase in problem_of(env).phases]
+    order, starts = np.arange(len(phases)), [phase.starts for phase in phases]
+    if exploring_starts:
+        shares = (phase.reachable & env.legal.any(1) for env in envs for phase in env.phases)
+        starts = [_starts(share / share.sum()) for share in shares]
+    inputs = {
+        "first_phases": np.cumsum([0, *(len(env.phases) for env in envs)])[of_cells],
+        "phase_ends": np.array([end for env in envs for end in (*env.switch_steps, NEVER)]),
+        "slots": Several([phase.slots for phase in phases], order),
+        "start_slots": Several([slots for slots, _ in starts], order),
+        "n_starts": np.array([count for _, count in starts]),
+    }
+    if kind.outcomes == "even":
+        inputs["slots_per_pair"] = np.array([phase.slots_per_pair for phase in phases])
+    if kind.outcomes == "ragged":
+        inputs["spans"] = Several([each.spans for each in phases if each.spans is not None], order)
+    return inputs
+
+
+def _lay_out(env: MDP, kind: WorldKind, widest: int) -> tuple[_Phase, float]:
+    offsets, next_state, probability, reward, terminated, reward_sd = env.outcomes
+    offsets = np.append(offsets, [offsets[-1]] * env.n_actions)  # Idle lanes act at the end too.
+    destinations = next_state + terminated * np.int64(env.n_states)
+    noise = [np.zeros_like(reward) if reward_sd is None else reward_sd] * kind.noisy
+    floats, spans = np.column_stack([reward, *noise]), None
+    if kind.outcomes == "single":
+        slots = single_slots(offsets, destinations, floats)
+    else:
+        if kind.outcomes == "ragged":
+            spans = np.append(0, np.maximum(np.diff(offsets), 1).cumsum())
+        firsts = np.arange(len(offsets)) * widest if spans is None else spans
+        slots = alias_slots(offsets, firsts, probability, destinations, floats)
+    return _Phase(slots, spans, widest, _starts(env.start)), max(floats.max(), -floats.min())
+
+
+def _starts(probabilities: NDArray[np.float64]) -> tuple[Ints, int]:
+    if len(states := np.flatnonzero(probabilities)) == 1:
+        return states, 1
+    ends, rewards = np.array([0, len(states)]), np.zeros((len(states), 1))
+    return alias_slots(ends, ends, probabilities[states], states, rewards), len(states)

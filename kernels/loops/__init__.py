@@ -1,0 +1,1 @@
+"""The kernels themselves: a loop over episodes, and one over a log."""

@@ -1,0 +1,130 @@
+"""The loop that takes every run through its episodes."""
+
+from typing import NamedTuple
+
+from ..learning.agent import Agent, AgentKind
+from ..learning.routines import Step
+from ..record.history import History
+from ..record.recording import RecordKind, recorder_for
+from ..runtime.random import Purpose, Stream
+from ..runtime.workspace import Part, Shape, Status, Workspace
+from ..staging import INT, Inputs, Lanes, alone, each, either, in_prologue, is_alone, only, when
+from ..world.sampling import World, WorldKind
+
+
+class EpisodesKernel(NamedTuple):
+    """Each field chooses code, so that a kernel pays only for what it uses."""
+
+    shape: Shape
+    agent: AgentKind
+    world: WorldKind
+    record: RecordKind
+
+    def emit(self, inputs: Inputs) -> None:
+        with in_prologue():
+            space = Workspace(inputs, self.shape)
+            episodes = Episodes(space, self)
+        space.run(episodes.tick)
+
+
+class Episodes(Part):
+    """In each tick every run takes one step. What is rare is then seen to a lane at a time."""
+
+    def __init__(self, space: Workspace, kernel: EpisodesKernel) -> None:
+        self._stream = Stream(space, Purpose.ACTING)
+        self._world, self._agent = (
+            World(space, kernel.world, self._stream),
+            Agent(space, kernel.agent),
+        )
+        self._recorder = recorder_for(space, self._agent, kernel.record)
+        self._history = History(space) if kernel.record.history else None
+        super().__init__(space)
+        self._chooses_ahead = self._agent.recipe.chooses_ahead
+        self._state, self._action, self._began = (space.field(INT) for _ in range(3))
+        self._max_steps = space.inputs.integer("max_steps")
+
+    def tick(self) -> None:
+        space, world, agent = self.space, self._world, self._agent
+        with space.fleet.together():
+            state = self._state.value
+            action = self._action.value if self._chooses_ahead else self._choose(state)
+            aim = world.aim(state, action)
+        space.tick.value += 1
+        with space.fleet.together():
+            reward, next_state, terminated, _ = outcome = world.move(aim)
+            is_due = terminated | (space.deadline.value <= space.tick.value)
+            self._recorder.earn(reward)
+            self._recorder.probes.count(state, action)
+            if self._history:
+                self._history.stepped(state, action, outcome)
+            agent.routines.arrive(next_state)
+            next_action = self._choose_ahead(next_state, terminated)
+            agent.credit.learn(Step(state, action, reward, next_state, terminated, next_action))
+            self._state.value = next_state
+            if self._chooses_ahead:
+                self._action.value = next_action
+            with alone(is_due):
+                self._attend()
+        self._recorder.report_progress()
+
+    def start_episode(self) -> None:
+        self._state.value = state = self._world.start()
+        self._began.value = self.space.tick.value
+        self._set_deadline()
+        self._agent.routines.arrive(state)
+        if self._chooses_ahead:
+            self._action.value = self._choose(state)
+
+    def _choose(self, state: Lanes) -> Lanes:
+        is_first = self._began.value == self.space.tick.value
+        action = self._agent.choose(state, self._stream.bits(), is_first)
+        if self._history:
+            with when(~is_first):
+                self._history.amend(next_action=action)
+        return action
+
+    def _choose_ahead(self, state: Lanes, terminated: Lanes) -> Lanes:
+        if not self._chooses_ahead:
+            return Lanes.of(0)
+        if is_alone():
+            return each(lambda: self._choose(state), INT, ~terminated)
+        with only(~terminated):
+            return self._choose(state)
+
+    def _attend(self) -> None:
+        """The episode, the window, the world's phase or the run has ended."""
+        space, recorder = self.space, self._recorder
+        length = space.tick.value - self._began.value
+        terminated = self._state.value == space.end
+        ended = terminated | (length == self._max_steps)
+        with when((ended | recorder.is_out_of_steps()) & ~space.has_diverged, likely=True):
+            with when(~terminated & (not self._chooses_ahead), likely=False):
+                # An action is drawn and not taken, so that all learners use the stream alike.
+                self._choose(self._state.value) if self._history else self._stream.bits()
+            self._agent.credit.flush()
+        with when(~space.has_diverged, likely=True):
+            with when(ended & ~terminated, likely=False):
+                self._cut()
+            recorder.attend(ended, length)
+        self._world.change_if_due()
+        with either(recorder.is_complete() | space.has_diverged, likely=False) as (done, going_on):
+            with done:
+                space.end_run()
+            with going_on, either(ended) as (next_episode, same_episode):
+                with next_episode:
+                    space.start_episode(space.episode.value + 1)
+                with same_episode:
+                    self._set_deadline()
+
+    def _cut(self) -> None:
+        space = self.space
+        space.inputs.array("output truncations", INT)[space.row.value] += 1
+        if self._history:
+            self._history.amend(truncated=1)
+        with when(space.inputs.integer("guarded") != 0):
+            space.status[Status.ENDLESS_ROW.value] = space.row.value + 1
+            space.stop[0] = 1
+
+    def _set_deadline(self) -> None:
+        limit = self._began.value + self._max_steps
+        self.space.deadline.value = self._world.sooner_of(self._recorder.sooner_of(limit))

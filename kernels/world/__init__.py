@@ -1,0 +1,1 @@
+"""The environment, as the runs meet it."""
