@@ -73,7 +73,9 @@ def along(data: Result, dim: str) -> Labels:
     ]
     if not columns:
         return labels_of(data, dim)
-    rows = pd.DataFrame({name: labels_of(data, name) for name in columns}).to_dict("records")
+    trials = pd.DataFrame({name: labels_of(data, name) for name in columns})
+    short = trials.map(lambda value: float(f"{value:.3g}") if isinstance(value, float) else value)
+    rows = (short if short.nunique().equals(trials.nunique()) else trials).to_dict("records")
     given = [{name: value for name, value in row.items() if not pd.isna(value)} for row in rows]
     return pd.Index(given, name=dim)
 

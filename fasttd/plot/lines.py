@@ -93,13 +93,16 @@ def finish(
         ax.grid(alpha=0.25)
         if ylim is not None:
             ax.set_ylim(ylim)
-    y = labels.literal(runs.kind.label)
+    y, suffixes = labels.literal(runs.kind.label), [""] * len(values)
     if ylim is None and panels.one_scale:
         y += style.scale_to(panels.axes, np.concatenate(values))
+    elif ylim is None:
+        suffixes = [style.scale_to([ax], own) for ax, own in zip(panels.axes, values, strict=True)]
+    if len(set(suffixes)) == 1:
+        y, suffixes = y + suffixes[0], []
     panels.label(runs.fixed, remarks, x, y)
-    if ylim is None and not panels.one_scale:
-        for ax, own in zip(panels.axes, values, strict=True):
-            ax.set_ylabel((ax.get_ylabel() + style.scale_to([ax], own)).strip())
+    for ax, suffix in zip(panels.axes, suffixes, strict=False):
+        ax.set_ylabel((ax.get_ylabel() + suffix).strip())
     add_legend(panels.axes, panels.own_figure)
 
 

@@ -24,7 +24,7 @@ _MAX_COUNT = 60
 _MAX_COLUMNS = 5
 _MAX_STACKED = 4
 _LEAST_PANEL = np.array([15, 12])  # Its width and height with their labels, in font sizes.
-_MAP_WORDS_INCHES = 0.6  # The title and the caption of a map.
+_MAP_WORDS = 4  # The height of the title and the caption of a map, in font sizes.
 
 
 class Panels:
@@ -94,9 +94,10 @@ class Panels:
                 figure.supylabel(y.replace("\n", " "), size="medium")
 
     def colour_bar(self, image: AxesImage, label: str) -> None:
+        coloured = [ax for ax in self.axes if ax.images or not ax.axison]
         # `tight_layout` copes with the bar of one axes, but not with that of a list of one.
-        beside = self.axes[0] if len(self.axes) == 1 else self.axes
-        rows = len({ax.bbox.y0 for ax in self.axes})
+        beside = coloured[0] if len(coloured) == 1 else coloured
+        rows = len({ax.bbox.y0 for ax in coloured})
         bar = self.axes[0].figure.colorbar(
             image, ax=beside, label=label, pad=0.02, aspect=20 * rows
         )
@@ -122,7 +123,8 @@ class Panels:
         if map_shape is not None:
             map_width = 0.85 * width / columns  # The colour bar takes the rest.
             map_height = min(map_width * map_shape[0] / map_shape[1], 1.2 * height / rows)
-            height = rows * (map_height + _MAP_WORDS_INCHES) + 0.2 * (count > 1)
+            words = _MAP_WORDS * plt.rcParams["font.size"] / 72
+            height = rows * (map_height + words) + 0.2 * (count > 1)
         _, grid = plt.subplots(
             rows,
             columns,

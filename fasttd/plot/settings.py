@@ -174,20 +174,30 @@ def _estimates(runs: Runs, confidence: float) -> xr.Dataset:
 
 
 def _as_grid(estimates: xr.Dataset, runs: Runs, x: str, y: str) -> xr.Dataset:
-    """If `x` or `y` is a column of trials, make an axis of each column that varies."""
+    """If `x` or `y` is a column of trials, make an axis of each column that varies freely."""
     for axis in {runs.columns[name] for name in (x, y) if name in runs.columns}:
         if axis in (x, y):
             raise ValueError(f"x and y must be different axes, not {axis} and one of its columns")
         listed = {name: labels_of(estimates, name) for name in columns_along(estimates, [axis])}
         trials = pd.DataFrame(listed)
-        counts = trials.nunique(dropna=False)
-        names = [name for name in trials.columns if name in (x, y) or counts[name] > 1]
-        if math.prod(counts.tolist()) > _MAX_BOXES_PER_TRIAL * len(trials):
+        drawn = [name for name in trials.columns if name in (x, y)]
+        trials = trials.dropna(subset=drawn).drop_duplicates()
+        # A column that follows from x or from y, as each algorithm's own ε does, needs no panels.
+        names = [
+            name
+            for name in trials.columns
+            if name in drawn
+            or all(trials.groupby(each)[name].nunique(False).max() > 1 for each in drawn)
+        ]
+        if math.prod(trials[names].nunique(dropna=False)) > _MAX_BOXES_PER_TRIAL * len(trials):
             raise ValueError(
                 f"the {len(trials):,} trials lie on no small grid of {', '.join(names)}; "
                 "draw them against one column at a time with sensitivity"
             )
-        estimates = estimates.isel({axis: ~trials.duplicated().to_numpy()})
+        estimates = estimates.isel({axis: trials.index}).drop_vars(listed)
+        for name, column in trials[names].items():  # Unstacking would drop a label that is NaN.
+            labelled = column.map("{:g}".format).replace("nan", "none") if column.hasnans else column
+            estimates.coords[name] = axis, labelled.to_numpy()
         if len(names) == 1:
             estimates = estimates.swap_dims({axis: names[0]})
         else:

@@ -98,6 +98,8 @@ def plain_log_ticks(axis: Axis, threshold: float, low: float, high: float) -> No
     lines = 72 * axis.axes.bbox.height / axis.axes.figure.dpi / rcParams["font.size"]
     decades = np.ptp(ends) * max(1, _ROOMY_LINES / lines)
     steps = (1, 2, 5) if decades <= 2.4 else (1, 3) if decades <= 3.6 else (1,)
+    if len(steps) * np.ptp(ends) < 2:  # However small the panel, a scale needs two ticks.
+        steps = (1, 3) if np.ptp(ends) > 1.1 else (1, 2, 5)
     axis.set_major_locator(SymmetricalLogLocator(base=10, linthresh=threshold, subs=steps))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}".replace("-", "−")))
     axis.set_minor_locator(NullLocator())
