@@ -29,8 +29,12 @@ class Measure(NamedTuple):
     """A function that is not told which curve to use takes the one with the lowest."""
     per_episode: bool = False
     """It is the total of something over the steps of an episode."""
+    total_of: str | None = None
+    """The curve over steps of which it is that total; with none, each step counts 1."""
     snapshot: bool = False
     """It is taken at the end of each window, where the others are means over the window."""
+    cumulative: bool = False
+    """It holds all that came before, so a range of it is scored by its last value."""
     judges_values: bool = False
     """It holds a run's values against an exact answer; see run/yardsticks.py."""
     scales_with_gamma: bool = False
@@ -68,6 +72,7 @@ MEASURES = {
         brings=_PER_STEP,
         preference=0,
         per_episode=True,
+        total_of="rewards",
     ),
     "lengths": Measure(
         "Steps per episode",
@@ -126,14 +131,16 @@ MEASURES = {
         snapshot=True,
     ),
     "discounted_returns": Measure(
-        "Discounted return per episode",
+        "Discounted return",
         "the sum of an episode's rewards, discounted by γ",
         higher_is_better=True,
-        brings=_PER_STEP,
+        brings=(*_PER_STEP, "discounted_rewards"),
         preference=5,
         per_episode=True,
+        total_of="discounted_rewards",
         scales_with_gamma=True,
     ),
+    "discounted_rewards": Measure("Discounted reward per step", calls=(), needs_steps=True),
     "greedy_return": Measure(
         "Return of the greedy policy",
         "the exact expected return of the greedy policy within eval_steps",
@@ -148,6 +155,7 @@ MEASURES = {
         higher_is_better=False,
         preference=4,
         snapshot=True,
+        cumulative=True,
     ),
     "value_error": Measure(
         "RMS value error",

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -12,9 +11,9 @@ from ..statistics import bands
 from ..statistics.interval import checked_confidence
 from ..statistics.origin import Environments
 from ..statistics.runs import Result, Runs
-from . import labels, lines
+from . import fixed_points, labels, lines
 from .panels import AxesLike, Panels
-from .references import References, draw_level, error_of
+from .references import References
 
 _MAX_POINTS = 1000  # More than a panel has pixels for.
 _MAX_MARKS = 30
@@ -32,7 +31,7 @@ def learning_curves(
     confidence: float = 0.95,
     pool: str | None = None,
     smooth: int | None = None,
-    fixed_point: xr.Dataset | None = None,
+    fixed_point: fixed_points.Given | None = None,
     ylim: tuple[float, float] | None = None,
     ax: AxesLike | None = None,
 ) -> AxesLike:
@@ -50,7 +49,8 @@ def learning_curves(
             middle `confidence` of the runs, or None.
         smooth: Average each run over this many episodes or steps for each point, as `window`
             does. Points grow as needed to keep a curve to 1,000; the label gives their size.
-        fixed_point: A result of `fixed_point`, to draw its error as a line.
+        fixed_point: A result of `fixed_point`, to draw its error as a line. If the features, λ or
+            another setting that moves it is swept, a dict with one for each of its values.
         ylim: The range of a linear scale. By default everything is shown, on a logarithmic scale
             if a few values dwarf the rest.
         ax: Axes to draw on, one for each panel.
@@ -70,22 +70,23 @@ def learning_curves(
     width = _width(runs, smooth)
     drawn, facets = lines.split(runs, hue)
     references = None if env is None else References(env, runs, drawn[0].place)
-    floor = None if fixed_point is None else error_of(fixed_point, runs)
+    floors = None if fixed_point is None else fixed_points.FixedPoints(fixed_point, runs)
 
     panels = Panels(facets, ax)
     heights = []
     for panel, place in panels:
-        here, values = runs.at(place), [np.empty(0)]
+        here, values, curves = runs.at(place), [np.empty(0)], []
         for row, line in enumerate(drawn):
             if not (setting := here.at(line.place)).were_run():
                 continue
+            curves.append((setting, line.look["color"]))
             curve = bands.band(setting, width, confidence, spread)
             _draw(panel, curve, line, row, with_band=band is not None)
             values += [curve.mean, curve.low, curve.high] if spread else [curve.mean]
         if references is not None:
             values.append(references.draw(panel, here))
-        if floor is not None:
-            values.append(draw_level(panel, "TD fixed point", floor))
+        if floors is not None:
+            values.append(floors.draw(panel, curves))
         heights.append(np.concatenate(values))
         panel.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 2.5, 5, 10]))
         panel.margins(x=0.01)

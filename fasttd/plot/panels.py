@@ -24,6 +24,7 @@ _MAX_COUNT = 60
 _MAX_COLUMNS = 5
 _MAX_STACKED = 4
 _LEAST_PANEL = np.array([15, 12])  # Its width and height with their labels, in font sizes.
+_SHARED_WORDS = 7.2  # The height of a title and a legend that panels share, in font sizes.
 _MAP_WORDS = 4  # The height of the title and the caption of a map, in font sizes.
 
 
@@ -32,7 +33,8 @@ class Panels:
 
     A new figure has Matplotlib's usual size, and grows if its panels would be too small. A few
     panels that are too wide to share a row, as in a paper's column, lie one above the other.
-    `map_shape` is the rows and columns of a grid world, whose panels keep those proportions.
+    `map_shape` is the rows and columns of a grid world, whose panels keep those proportions. Others
+    need `height` times the usual least.
     """
 
     def __init__(
@@ -41,11 +43,12 @@ class Panels:
         ax: AxesLike | None,
         map_shape: tuple[int, int] | None = None,
         share: bool = True,
+        height: float = 1,
     ) -> None:
         self.facets = facets
         self.shape = tuple(len(values) for values in facets.values())
         count = math.prod(self.shape)
-        self.own_figure = ax is None
+        self.own_figure, self._least = ax is None, _LEAST_PANEL * (1, height)
         self.one_scale = ENV not in facets  # Each problem has rewards of its own size.
         check_count("panels", dict(zip(facets, self.shape, strict=True)))
         self.axes: list[Axes] = self._new(map_shape, share) if ax is None else list(np.ravel(ax))  # type: ignore[arg-type]
@@ -94,7 +97,8 @@ class Panels:
                 figure.supylabel(y.replace("\n", " "), size="medium")
 
     def colour_bar(self, image: AxesImage, label: str) -> None:
-        coloured = [ax for ax in self.axes if ax.images or not ax.axison]
+        """Put a bar beside the panels that share the colour scale of `image`."""
+        coloured = [ax for ax in self.axes if ax.images and ax.images[0].norm is image.norm]
         # `tight_layout` copes with the bar of one axes, but not with that of a list of one.
         beside = coloured[0] if len(coloured) == 1 else coloured
         rows = len({ax.bbox.y0 for ax in coloured})
@@ -112,14 +116,15 @@ class Panels:
     def _new(self, map_shape: tuple[int, int] | None, share: bool) -> list[Axes]:
         count = math.prod(self.shape)
         usual_width, usual_height = plt.rcParams["figure.figsize"]
-        least_width, least_height = _LEAST_PANEL * plt.rcParams["font.size"] / 72
+        least_width, least_height = self._least * plt.rcParams["font.size"] / 72
         is_wide_map = map_shape is not None and map_shape[1] >= 2 * map_shape[0]
         stacked = count <= _MAX_STACKED and (usual_width < 2 * least_width or is_wide_map)
         rows, columns = (count, 1) if stacked else self._arrangement()
         width, height = usual_width, usual_height
         if count > 1:
+            margin = _SHARED_WORDS * plt.rcParams["font.size"] / 72
             width = max(width, columns * max(usual_width / 2, least_width))
-            height = max(0.75 * height, rows * max(height / 2, least_height), least_height * 1.6)
+            height = max(0.75 * height, rows * max(height / 2, least_height), least_height + margin)
         if map_shape is not None:
             map_width = 0.85 * width / columns  # The colour bar takes the rest.
             map_height = min(map_width * map_shape[0] / map_shape[1], 1.2 * height / rows)

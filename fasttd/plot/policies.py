@@ -1,10 +1,12 @@
 """The values and the policy of a solution, or of what a run has learned."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib.colors import Normalize
 from numpy.typing import NDArray
 
 from ..mdp.mdp import MDP
@@ -17,6 +19,7 @@ from .panels import AxesLike, Panels, check_count
 from .references import phase_after
 
 _TIE = 1e-9  # Exact values that should be equal differ by less than this share of their size.
+_WITH_ACTIONS = 1.5  # How much taller a panel by state is with its actions below its values.
 _MAX_TIMES, _USUAL_TIMES = 8, 4
 
 
@@ -55,15 +58,16 @@ def policy(result: Result, env: Environments, *, ax: AxesLike | None = None) -> 
     check_count("panels", {dim: len(each) for dim, each in facets.items()})
     parts = [_part(data.isel(place), problems) for place in places]
     map_shape = max(grids) if len(grids) == len(problems.all) else None
-    panels = Panels(facets, ax, map_shape, share=not grids and ENV not in facets)
+    share = not grids and ENV not in facets
+    panels = Panels(facets, ax, map_shape, share, _WITH_ACTIONS if preferred else 1)
     remark = ""
     if "start_value" in data or "gain" in data:
         remark = "exact values" if preferred else "values of the policy evaluated"
     panels.label(fixed_settings(data), [remark])
 
     shown = [np.where(problem.reachable, part["v"], np.nan) for problem, part in parts]
-    colour_scale = style.colour_scale(np.concatenate([each.ravel() for each in shown]))
-    for panel, (problem, part), here in zip(panels.axes, parts, shown, strict=True):
+    scales = _colour_scales([part for _, part in parts], shown)
+    for panel, (problem, part), here, scale in zip(panels.axes, parts, shown, scales, strict=True):
         if "diverged" in part and pd.isna(part["diverged"].to_numpy()):
             panel.set_axis_off()  # This setting was never run.
             continue
@@ -76,14 +80,26 @@ def policy(result: Result, env: Environments, *, ax: AxesLike | None = None) -> 
         elif problem.grid is None:
             by_state.draw(panel, problem, here, best)
         else:
-            grid_world.draw(panel, problem, here, best, colour_scale)
+            grid_world.draw(panel, problem, here, best, scale)
         if failed:
             panel.set_xlabel("The run diverged or is unfinished", size=labels.SMALL)
-    if images := [panel.images[0] for panel in panels.axes if panel.images]:
-        panels.colour_bar(images[0], "Value")
+    for image in {
+        each.images[0].norm: each.images[0] for each in panels.axes if each.images
+    }.values():
+        panels.colour_bar(image, "Value")
     if overlaid:
         add_legend(panels.axes, panels.own_figure)
     return panels.returned()
+
+
+def _colour_scales(parts: list[xr.Dataset], values: list[Floats]) -> list[Normalize]:
+    """The panels of one environment share a scale. Each has rewards of its own size."""
+    groups = defaultdict(list)
+    names = [part[ENV].item() if ENV in part.coords else None for part in parts]
+    for name, own in zip(names, values, strict=True):
+        groups[name].append(own.ravel())
+    scales = {name: style.colour_scale(np.concatenate(own)) for name, own in groups.items()}
+    return [scales[name] for name in names]
 
 
 def _clock(data: xr.Dataset) -> str | None:

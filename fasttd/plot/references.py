@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import xarray as xr
 from matplotlib.axes import Axes
 
 from ..exact.answers import evaluate, solve
@@ -21,6 +20,7 @@ _OPTIMUM, _BEST_SOFT, _SOFT_OPTIMUM = "optimum", "best ε-greedy policy", "ε-gr
 _OPTIMAL_GAIN = "optimal gain"
 _DASHES = {_BEST_SOFT: (4, 1.5, 1, 1.5), _SOFT_OPTIMUM: (2, 2)}
 _MEASURES = ("returns", "discounted_returns", "greedy_return", "rewards")
+FIXED_POINT_ERRORS = ("value_error", "projected_error")
 _TIE = 1e-7  # Ten times the solver's tolerance.
 
 
@@ -34,8 +34,9 @@ class References:
         for each in self._problems.all:
             marks_switches = each.switch_steps and runs.clock == "step"
             if not (has_lines(each, runs.measure) or marks_switches):
+                advice = "; give fixed_point= instead" * (runs.measure in FIXED_POINT_ERRORS)
                 raise ValueError(
-                    f"env gives exact returns, which are no reference for {runs.measure}"
+                    f"env gives exact returns, which are no reference for {runs.measure}{advice}"
                 )
         self._arguments = sweep_arguments(runs.data)
         if not self._arguments:
@@ -107,16 +108,6 @@ def has_lines(env: MDP, measure: str) -> bool:
 
 def phase_after(env: MDP, steps: float) -> MDP:
     return env.phases[bisect_right(env.switch_steps, steps)]
-
-
-def error_of(fixed_point: object, runs: Runs) -> float:
-    if not isinstance(fixed_point, xr.Dataset):
-        raise TypeError(f"fixed_point must be a result of td.fixed_point, not {fixed_point!r:.80}")
-    if runs.measure not in fixed_point:
-        raise ValueError(
-            f"a fixed point has no {runs.measure}; draw value_error or projected_error"
-        )
-    return float(fixed_point[runs.measure])
 
 
 def draw_level(

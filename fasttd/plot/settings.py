@@ -196,7 +196,9 @@ def _as_grid(estimates: xr.Dataset, runs: Runs, x: str, y: str) -> xr.Dataset:
             )
         estimates = estimates.isel({axis: trials.index}).drop_vars(listed)
         for name, column in trials[names].items():  # Unstacking would drop a label that is NaN.
-            labelled = column.map("{:g}".format).replace("nan", "none") if column.hasnans else column
+            labelled = (
+                column.map("{:g}".format).replace("nan", "none") if column.hasnans else column
+            )
             estimates.coords[name] = axis, labelled.to_numpy()
         if len(names) == 1:
             estimates = estimates.swap_dims({axis: names[0]})

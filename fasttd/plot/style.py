@@ -57,7 +57,8 @@ def line_styles(name: str, values: Labels) -> list[dict[str, Any]]:
         colours = [algorithm_look(value).colour for value in values]
     elif values.dtype.kind in "iuf":
         distinct, ranks = np.unique(values, return_inverse=True)
-        shades = np.linspace(0, 0.9, len(distinct))[ranks]
+        palest = 0.9 if len(distinct) > 2 else 0.65  # Yellow is hard to see on white.
+        shades = np.linspace(0, palest, len(distinct))[ranks]
         colours = list(map(tuple, colormaps["viridis"](shades)))
     else:
         colours = [_OTHERS[code % len(_OTHERS)] for code in values.astype(str).factorize()[0]]

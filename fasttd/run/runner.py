@@ -92,7 +92,8 @@ class Runner:
         }
         outputs = {names.get(n, n): array for n, array in sheet.arrays.items() if n not in scored}
         optional = [VALUES, "returns", "lengths", *("rewards", "episodes") * by_step]
-        others = outputs.keys() - {*optional, *ALWAYS_RECORDED, "error", "discounted_returns"}
+        others = outputs.keys() - {*optional, *ALWAYS_RECORDED, "error"}
+        others -= {"discounted_returns", "discounted_rewards"}
         probes = ProbeKind(
             tuple(sorted(name for name in others if not name.endswith(OVER_TIME))),
             tuple(

@@ -139,7 +139,7 @@ class Runs:
         """Say what a score covers, as in "episodes 101 to 500"."""
         first, last = self.span
         if self.kind.snapshot:
-            first = int(self.times.min())
+            first = last if self.kind.cumulative else int(self.times.min())
         if first == last:
             return f"{self.clock} {last:,}"
         every = f" (every {self.window:,})" if self.kind.snapshot and self.window > 1 else ""
@@ -196,12 +196,13 @@ class Runs:
         """Keep only the variables that scoring reads, with `seed` and the clock as last axes."""
         curves = [self.measure]
         if self.counts_episodes:
-            if "rewards" not in self.data or "episodes" not in self.data:
+            amounts = self.kind.total_of or "rewards"
+            if amounts not in self.data or "episodes" not in self.data:
                 raise ValueError(
                     f"{self.measure} over steps needs the whole Dataset, as it is scored from "
-                    "`rewards` and `episodes`"
+                    f"`{amounts}` and `episodes`"
                 )
-            curves = [*{*curves, "rewards", "episodes", *{"lengths"} & set(map(str, self.data))}]
+            curves = [*{*curves, amounts, "episodes", *{"lengths"} & set(map(str, self.data))}]
         data = self.data[[*curves, *(name for name, _ in _FLAGS.values() if name in self.data)]]
         if "seed" not in data.dims:
             data = data.expand_dims("seed")

@@ -1,9 +1,10 @@
 """The score of a run: one number for a range of its episodes or steps.
 
-It is usually the mean of the run's curve. Returns and lengths under a budget of steps are the
-exception. Their curves give each step the figure of its episode, so a mean of them would weigh
-an episode by its length, and miss the unfinished one. Their score is instead the reward earned,
-or the steps taken, over the number of episodes that have a step in the range.
+It is usually the mean of the run's curve, and of a cumulative curve the last value. Returns and
+lengths under a budget of steps are different. Their curves give each step the figure of its
+episode, so a mean of them would weigh an episode by its length, and miss the unfinished one. Their
+score is instead the reward earned, or the steps taken, over the number of episodes that have a step
+in the range.
 """
 
 import math
@@ -24,8 +25,8 @@ def scores(runs: Runs) -> Floats:
     checks.fits_in_memory("a score for each run", 8 * math.prod(shape), advice)
     if runs.counts_episodes:
         return totals(per_step(runs)) * runs.window / _episodes_in_range(runs)
-    if windows == 1:
-        return np.asarray(read(runs.curves)[..., 0], float)
+    if windows == 1 or runs.kind.cumulative:
+        return np.asarray(read(runs.curves[..., runs.times.argmax() if windows > 1 else 0]), float)
     means = totals(runs.curves)
     means /= windows
     return means
@@ -45,10 +46,9 @@ def by_unit(runs: Runs, values: Floats) -> Floats:
 
 def per_step(runs: Runs) -> Array:
     """Give the curves of what each step adds to the return, or to the length, of its episode."""
-    rewards = runs.data["rewards"].variable
-    if runs.measure == "returns":
-        return rewards
-    return rewards.copy(data=np.broadcast_to(1.0, rewards.shape))
+    if runs.kind.total_of:
+        return runs.data[runs.kind.total_of].variable
+    return runs.curves.copy(data=np.broadcast_to(1.0, runs.curves.shape))
 
 
 def _episodes_in_range(runs: Runs) -> Floats:

@@ -93,15 +93,18 @@ class ByStep(Recorder):
     def __init__(self, space: Workspace, agent: Agent, kind: RecordKind) -> None:
         super().__init__(space, agent, kind)
         self._by_episode = Curves(space, *self._names)
-        self._by_step = Curves(space, "rewards", "episodes")
-        self._rewards, self._window_ends = space.field(), space.field(INT)
+        sums = ["rewards", *["discounted_rewards"] * kind.discounted]
+        self._by_step = Curves(space, "episodes", *sums)
+        self._sums, self._window_ends = [space.field() for _ in sums], space.field(INT)
 
     def start_run(self) -> None:
         self._open_window()
 
     def earn(self, reward: Lanes) -> None:
+        self._sums[0].value += reward
+        if self._discounting:
+            self._sums[1].value += self._discounting[1].value * reward
         super().earn(reward)
-        self._rewards.value += reward
 
     def report_progress(self) -> None:
         self._progress.value += self.space.fleet.count.value
@@ -124,8 +127,8 @@ class ByStep(Recorder):
                 left.value -= weight
         with when(self.space.tick.value == self._window_ends.value):
             place, n_episodes = self._by_step.place.value, self.space.episode.value + ended.to(INT)
-            mean = self._rewards.value / self._by_step.window.to(FLOAT)
-            self._by_step.write(mean, n_episodes.to(FLOAT))
+            means = [total.value / self._by_step.window.to(FLOAT) for total in self._sums]
+            self._by_step.write(n_episodes.to(FLOAT), *means)
             self.probes.end_window(place)
             self._open_window()
 
@@ -135,7 +138,8 @@ class ByStep(Recorder):
         self._by_step.finish()
 
     def _open_window(self) -> None:
-        self._rewards.value = 0.0
+        for total in self._sums:
+            total.value = 0.0
         self._window_ends.value = self.space.tick.value + self._by_step.window
 
 

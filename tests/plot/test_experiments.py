@@ -2,6 +2,7 @@
 
 import json
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from made_up import hall_and_student, made_up, noise, of_environments, of_trials
@@ -115,6 +116,54 @@ def test_the_fixed_points_error_is_a_line():
     ax = td.plot.learning_curves(made_up(noise(3, 4), "value_error"), fixed_point=exact)
     # One feature settles at 1/2. The states' values are sixths, visited as 1 : 2 : 3 : 2 : 1.
     assert notes(ax) == [("TD fixed point", pytest.approx(np.sqrt((2 * 4 + 4 * 1) / 36 / 9)))]
+
+
+def test_each_set_of_features_has_its_own_fixed_point():
+    walk, features = td.envs.random_walk(), {"one": np.ones((5, 1)), "table": np.eye(5)}
+    exact = {name: td.fixed_point(walk, [0] * 5, each) for name, each in features.items()}
+    result = made_up(noise(2, 3, 4), "value_error", features=[*features])
+    ax = td.plot.learning_curves(result, fixed_point=exact)
+    levels = {line.get_color(): line.get_ydata()[0] for line in ax.lines[2:4]}
+    expected = [np.sqrt(12 / 36 / 9), 0]
+    assert [levels[line.get_color()] for line in ax.lines[:2]] == pytest.approx(expected, abs=1e-7)
+    ax = td.plot.learning_curves(result.sel(features="one"), fixed_point=exact)
+    assert notes(ax) == [("TD fixed point", pytest.approx(expected[0]))]
+    with pytest.raises(ValueError, match=r"features has a fixed point of its own.*'one', 'table'"):
+        td.plot.learning_curves(result, fixed_point=exact["one"])
+    with pytest.raises(ValueError, match="must hold every value of features"):
+        td.plot.learning_curves(result, fixed_point={"one": exact["one"]})
+
+
+def test_rewards_have_the_optimal_gain_as_their_line():
+    # Staying pays 1 a step, and going round pays 0 and then 5.
+    env = td.MDP([[0, 1], [0, 0]], [[1, 0], [5, 5]], gamma=0.1)
+    ax = td.plot.learning_curves(td.sweep(env, steps=20, seeds=2), env)
+    assert notes(ax) == [("optimal gain", pytest.approx(2.5))]
+
+
+def test_a_column_that_follows_from_the_algorithm_makes_no_panels_and_no_title():
+    columns = GRIDS | {"epsilon": [0.1] * 3 + [np.nan] * 2}
+    ax = td.plot.heatmap(of_trials(TRIALS.returns.values, columns), "alpha", "algorithm")
+    assert sorted(text.get_text() for text in ax.texts) == list("01234")
+    assert "ε" not in ax.get_title()
+
+
+def test_a_column_that_some_trials_lack_has_a_panel_for_those():
+    columns = {"alpha": [0.1, 0.2] * 2, "epsilon": [0.1] * 4, "temperature": [1, 1, np.nan, np.nan]}
+    axes = td.plot.heatmap(of_trials(TRIALS.returns.values[:4], columns))
+    assert {ax.get_title(): ax.images[0].get_array().tolist() for ax in axes} == {
+        "temperature = 1": [[0, 1]],
+        "temperature = none": [[2, 3]],
+    }
+
+
+def test_maps_and_other_problems_fit_a_column_together_each_with_its_own_colours():
+    envs = CORRIDORS | {"river": td.envs.river_swim()}
+    result = td.sweep(envs, alpha=1, steps=2000, record="q")
+    with plt.rc_context({"figure.figsize": (3.3, 2.5), "font.size": 8}):
+        short, long, _ = td.plot.policy(result, envs)
+        short.figure.canvas.draw()  # It warns if the layout collapses.
+    assert (short.images[0].get_clim(), long.images[0].get_clim()) == ((-2, -1), (-5, -1))
 
 
 def over_time(name, values, env):

@@ -113,3 +113,11 @@ def test_a_curve_is_not_weighed_by_length_and_its_band_covers():
     assert curve.mean.mean() == pytest.approx(-10, abs=0.1)
     covered = (curve.low <= -10) & (curve.high >= -10)
     assert covered.mean() == pytest.approx(0.95, abs=4 * np.sqrt(0.95 * 0.05 / len(covered)))
+
+
+@pytest.mark.parametrize("window", [1, 7])
+def test_discounted_returns_count_each_episode_once_and_the_unfinished_one_too(window):
+    # Seven steps are two whole episodes, of 1 + 2/2 + 8/4 each, and the first step of a third.
+    env = td.MDP([[1], [2], [0]], [[1], [2], [8]], terminated=[[False], [False], [True]], gamma=0.5)
+    result = td.sweep(env, steps=7, window=window, record="discounted_returns")
+    assert td.summarize(result)["mean"].item() == pytest.approx((4 + 4 + 1) / 3)

@@ -161,3 +161,9 @@ def test_memory_is_bounded_by_a_block(monkeypatch, lazy):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < result.rewards.nbytes / 4
+
+
+def test_cumulative_regret_is_scored_where_the_range_ends():
+    result = made_up([[1, 3, 7, 8], [2, 5, 9, 20]], "online_regret")
+    assert td.summarize(result)["mean"].item() == 14
+    assert td.summarize(result, episodes=slice(2, 3))["mean"].item() == 8
