@@ -9,7 +9,6 @@ from functools import cache, partial
 
 import numpy as np
 
-from ..kernels.exact.bellman import improve
 from ..kernels.exact.model import Flags, Floats, Indices, Model
 from ..mdp.magnitudes import huge_penalties
 from .methods import METHODS, UnboundedError, policy_iteration
@@ -21,13 +20,11 @@ from .model import (
     best_pairs,
     edited,
     n_states,
-    paying,
     without_dense_rows,
 )
 from .paths import Paths
 
 _UNDEFINED = "undefined: gains and losses that cancel can go on there for ever"
-_MOST_TRIAL_SWEEPS = 40
 
 
 def optimum(model: Model, method: str, tolerance: Tolerance) -> Solution:
@@ -67,7 +64,9 @@ def _at_one_scale(model: Model, method: str, tolerance: Tolerance) -> Solution:
 
 def _undiscounted(model: Model, method: str, tolerance: Tolerance) -> Solution:
     paths, everything = Paths(model), np.ones(len(model.reward), bool)
-    swinging = _swinging_states(paths)
+    gains = (model.reward > 0) & (model.ending == 0)
+    if method != "auto" and gains.any():  # The others are slow to notice a value of +inf.
+        _undiscounted(model, "auto", tolerance)
     idle, idle_group = paths.loops(model.reward == 0)
 
     stopping, origin = edited(model, everything, paths.states_with(idle))
@@ -76,17 +75,15 @@ def _undiscounted(model: Model, method: str, tolerance: Tolerance) -> Solution:
     safe[origin[ways.sure_to_end(np.ones(len(origin), bool)) & (origin >= 0)]] = True
     doomed = ~paths.states_with(safe)
     if not safe.all():
+        _refuse_hope(paths, doomed[paths.owner] & (model.ending == 0), gains)
         stopping, origin = edited(model, safe, paths.states_with(idle))
         ways = Paths(stopping)
 
-    v, policy, error = METHODS[method](stopping, tolerance)
-    if error == np.inf:
-        start = Solution(v, _terminating(ways, v, policy, tolerance.absolute))
-        direct = partial(ways.toward_end, np.ones(len(origin), bool))
-        v, policy, error = policy_iteration(stopping, start, tolerance.absolute, direct)
-    # From a state worth less than 0, going round and round may do better than ending.
-    if (undefined := swinging & (doomed | (v < -max(tolerance.absolute, error)))).any():
-        raise UnboundedError(int(undefined.argmax()), _UNDEFINED)
+    v, policy, error = _best_that_ends(ways, method, tolerance)
+    if gains.any():
+        # From a state worth less than 0, going round and round may do better than ending.
+        losing = v < -max(tolerance.absolute, error)
+        _refuse_cancelling(paths, safe & _ties(model, v), gains, losing)
 
     policy = origin[policy]
     if (stops := (policy < 0) & ~doomed).any():
@@ -97,45 +94,46 @@ def _undiscounted(model: Model, method: str, tolerance: Tolerance) -> Solution:
     return Solution(np.where(doomed, -np.inf, v), policy, error)
 
 
-def _swinging_states(paths: Paths) -> Flags:
-    """The states on loops whose gains and losses cancel. Raises if a loop gains on average.
+def _best_that_ends(paths: Paths, method: str, tolerance: Tolerance) -> Solution:
+    """The best terminating policy of a model that has one. Raises if a loop gains on average."""
+    v, policy, error = found = METHODS[method](paths.model, tolerance)
+    if error < np.inf:
+        return found
+    start = Solution(v, _terminating(paths, v, policy, tolerance.absolute))
+    direct = partial(paths.toward_end, np.ones(len(paths.owner), bool))
+    return policy_iteration(paths.model, start, tolerance.absolute, direct)
 
-    Both show in the problem of keeping to loops for as long as it pays, and then stopping.
+
+def _refuse_hope(paths: Paths, trapped: Flags, gains: Flags) -> None:
+    """Raise unless every loop of the `trapped` pairs loses, as it must for their value to be -inf.
+
+    A loop that does not lose shows in the problem of keeping to them while it pays, then stopping.
     """
-    model, n = paths.model, n_states(paths.model)
-    gains = (model.reward > 0) & (model.ending == 0)
-    if not gains.any() or _every_loop_loses(model):
-        return np.zeros(n, bool)
-    looping = paths.loops(np.ones_like(gains))[0]
-    if not (gains & looping).any():
-        return np.zeros(n, bool)
-    stopping, _ = edited(model, looping, np.ones(n, bool))
-    v = policy_iteration(stopping, Solution(np.zeros(n), stopping.first_pair[1:] - 1), 0.0).v
-    level, group = paths.loops(looping & _ties(model, v))
-    return np.isin(group, group[paths.owner[level & gains]])
+    if (gains & trapped).any():
+        anywhere = np.ones(n_states(paths.model), bool)
+        stopping, _ = edited(paths.model, trapped, anywhere)
+        v = _best_that_ends(Paths(stopping), "auto", Tolerance(0.0)).v
+        _refuse_cancelling(paths, trapped & _ties(paths.model, v), gains, anywhere)
 
 
-def _every_loop_loses(model: Model) -> bool:
-    """Whether a few sweeps prove it: whatever v is, no loop gains more a step than max(T v - v)."""
-    endless = paying(without_dense_rows(model), np.where(model.ending == 0, model.reward, -np.inf))
-    policy, ceiling = model.first_pair[:-1].copy(), np.empty(len(model.reward))
-    v, swept = np.zeros((2, n_states(model)))
-    beyond_rounding, previous = 1e-9 * np.abs(model.reward).max(), np.inf
-    for _ in range(_MOST_TRIAL_SWEEPS):
-        high = improve(endless, v, swept, policy, ceiling, 0.0, False, 0.0, False)[1]
-        if high < -beyond_rounding or not high < 0.9 * previous:
-            break
-        v, previous = 0.25 * v + 0.75 * swept, high  # Undamped, a periodic loop never settles.
-    return bool(high < -beyond_rounding)
+def _refuse_cancelling(paths: Paths, ties: Flags, gains: Flags, tempted: Flags) -> None:
+    """Raise for a `tempted` state on a loop whose gains and losses cancel.
+
+    The pairs of such a loop all tie with the best, since going round it changes nothing.
+    """
+    if tempted.any() and (ties & gains).any():
+        level, group = paths.loops(ties)
+        if (undefined := tempted & np.isin(group, group[paths.owner[level & gains]])).any():
+            raise UnboundedError(int(undefined.argmax()), _UNDEFINED)
 
 
 def _terminating(paths: Paths, v: Floats, policy: Indices, tolerance: float) -> Indices:
     """Redirect the states from which `policy` cannot end, by nearly best actions if they serve."""
     allowed = paths.only(policy)
-    if not (stuck := paths.distance(allowed) < 0).any():
+    if not (stuck := paths.hopeless(allowed)).any():
         return policy
     allowed |= stuck[paths.owner] & (advantages(paths.model, v)[0] >= -tolerance)
-    allowed |= (paths.distance(allowed) < 0)[paths.owner]
+    allowed |= paths.hopeless(allowed)[paths.owner]
     return paths.toward_end(allowed)
 
 

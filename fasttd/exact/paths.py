@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from ..kernels.exact.graph import spread_backwards
-from ..kernels.exact.model import Flags, Indices, Model
+from ..kernels.exact.model import Flags, Indices, Model, States
 from .chain import components
-from .model import best_pairs, n_states, owners, transitions
+from .model import action_values, best_pairs, n_states, owners, paying
 
 
 class Paths:
@@ -16,8 +16,6 @@ class Paths:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.owner = owners(model.first_pair)
-        self._mover = owners(model.offsets)
-        self._source = self.owner[self._mover].astype(np.uint32)
 
     def states_with(self, pairs: Flags) -> Flags:
         return np.logical_or.reduceat(pairs, self.model.first_pair[:-1])
@@ -32,8 +30,7 @@ class Paths:
         """
         model = self.model
         pairs = allowed & (model.ending == 0)
-        while pairs.any():
-            pairs = self._without_dead_ends(pairs)
+        while pairs.any() and (pairs := self._without_dead_ends(pairs)).any():
             targets = np.where(pairs[self._mover], model.next_state, self._source)
             label = components(model.offsets[model.first_pair], targets).label
             leaving = self._pairs_with(label[targets] != label[self._source])
@@ -45,9 +42,10 @@ class Paths:
     def sure_to_end(self, allowed: Flags) -> Flags:
         """The allowed pairs after which allowed pairs can end the episode with probability one."""
         while True:
-            hopeless = self.distance(allowed) < 0
-            risky = allowed & self._pairs_with(hopeless[self.model.next_state])
-            if not risky.any():
+            hopeless = self.hopeless(allowed)
+            if not hopeless.any():
+                return allowed
+            if not (risky := allowed & self._pairs_with(hopeless[self.model.next_state])).any():
                 return allowed
             allowed = self._without_dead_ends(allowed & ~risky)
 
@@ -56,6 +54,19 @@ class Paths:
         pairs = ~banned
         self._spread(pairs, np.add.reduceat(pairs, self.model.first_pair[:-1], dtype=np.int64))
         return pairs
+
+    def hopeless(self, allowed: Flags) -> Flags:
+        """The states from which allowed pairs cannot end the episode."""
+        # In a well-connected problem, looking a few steps ahead is quicker than a search backwards.
+        ahead, left = paying(self.model, self.model.ending), n_states(self.model)
+        can_end = self.states_with(allowed & (self.model.ending > 0))
+        while not can_end.all():
+            found = np.count_nonzero(can_end)
+            can_end |= self.states_with(allowed & (action_values(ahead, can_end.astype(float)) > 0))
+            now = np.count_nonzero(can_end)
+            if now <= 2 * found and 2 * (left - now) > left - found:
+                return self.distance(allowed) < 0
+        return ~can_end
 
     def distance(self, allowed: Flags) -> Indices:
         """The fewest allowed moves to a state that may end the episode, or -1."""
@@ -85,14 +96,19 @@ class Paths:
 
     def _spread(self, unhit: Flags, need: Indices) -> Indices:
         depth = np.empty_like(need)
-        spread_backwards(*self._incoming, self.owner, unhit, need, depth)
+        spread_backwards(self.model, self.owner, unhit, need, depth)
         return depth
+
+    @cached_property
+    def _mover(self) -> Indices:
+        """The pair of each move."""
+        return owners(self.model.offsets)
+
+    @cached_property
+    def _source(self) -> States:
+        """The state that each move leaves."""
+        return owners(self.model.offsets[self.model.first_pair]).astype(np.uint32)
 
     @cached_property
     def _moving(self) -> Flags:
         return self._pairs_with(self.model.next_state != self._source) | (self.model.ending > 0)
-
-    @cached_property
-    def _incoming(self) -> tuple[Indices, Indices]:
-        columns = transitions(self.model).tocsc()
-        return columns.indptr.astype(np.int64), columns.indices.astype(np.int64)

@@ -12,10 +12,11 @@ from the values themselves when every step that cannot end has a cost (Bertsekas
 import numpy as np
 
 from ..kernels.exact.bellman import LANES, Packed, follow_dense, follow_packed, improve
-from ..kernels.exact.model import EPSILON, WORK, Model
+from ..kernels.exact.model import EPSILON, WORK, Floats, Indices, Model
 from .model import Solution, Tolerance, n_states, offsets_of
 
 _MOST_SWEEPS = 10_000
+_LEAST_STATES_TO_LEAP = 10_000
 
 
 def sweeps(
@@ -38,6 +39,7 @@ def sweeps(
     policy = model.first_pair[:-1].copy()
     packed = _room_for_policy(model) if policy_sweeps and not dense else None
     pairs_of_sweeps = min(policy_sweeps // 2, 1 + WORK // (len(model.next_state) + 1))
+    leaping = model.gamma == 1 and n >= _LEAST_STATES_TO_LEAP
     ceiling, rise, seen = model.reward.copy(), 0.0, np.zeros(n)
     previous, slow_rounds, switches = np.inf, 0, n
     for done in range(_MOST_SWEEPS // (1 + policy_sweeps)):
@@ -75,11 +77,41 @@ def sweeps(
         # The fewer the states that still switch, the more the policy's values are worth knowing.
         enough = max(2 * change * min(0.1, switches / n), allowed / reach)
         count = 2 * pairs_of_sweeps * (1 if switches else 3)
-        if packed:
+        if packed and leaping and spare is v and done:
+            if not _follow_and_leap(model, policy, packed, v, enough):
+                break
+        elif packed:
             follow_packed(model, policy, packed, v, spare, count, enough)
         else:
             follow_dense(model, policy, v, spare is not v, count, enough)
     return Solution(v, policy)
+
+
+def _follow_and_leap(
+    model: Model, policy: Indices, packed: Packed, v: Floats, enough: float
+) -> bool:
+    """Sweep under `policy` in place, and give False if its values seem to grow without end.
+
+    Where a chain mixes fast and ends slowly, each change is soon a fixed multiple of the one
+    before. The rest of that geometric series is then added in one leap (Aitken's method).
+    """
+    follow_packed(model, policy, packed, v, v, 6, enough)
+    changes = []
+    for _ in range(2):
+        before = v.copy()
+        follow_packed(model, policy, packed, v, v, 2, 0.0)
+        changes.append(v - before)
+    first, second = changes
+    ratio = (first * second).sum() / max(np.square(first).sum(), np.finfo(float).tiny)
+    misfit = np.square(second - ratio * first).sum() / max(
+        np.square(second).sum(), np.finfo(float).tiny
+    )
+    if misfit > 1e-4:
+        return True
+    if ratio > 1 - 1e-6:
+        return False
+    v += second * ratio / (1 - ratio)
+    return True
 
 
 def _cost_and_prize(model: Model) -> tuple[float, float]:

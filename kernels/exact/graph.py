@@ -83,13 +83,30 @@ def mark_endless(
 
 @compiled
 def spread_backwards(
-    offsets: Indices, incoming: Indices, owner: Indices, unhit: Flags, need: Indices, depth: Indices
+    model: Model, owner: Indices, unhit: Flags, need: Indices, depth: Indices
 ) -> None:
     """Spread from the states whose `need` is 0 to each state once that many of its pairs are hit.
 
-    A pair is hit when a state that it can lead to is reached; `incoming[offsets[s]:offsets[s + 1]]`
-    lead to s. Only pairs that come as `unhit` count. `depth` gets the round that reached a state.
+    A pair is hit when a state that it can lead to is reached. Only pairs that come as `unhit`
+    count. `owner` is each pair's state, and `depth` gets the round that reached a state, or -1.
     """
+    # Sort the pairs by where they lead: `incoming[offsets[s]:offsets[s + 1]]` lead to state s.
+    offsets = np.empty(len(need) + 2, np.int64)
+    for state in range(len(offsets)):
+        offsets[state] = 0
+    for pair in range(len(unhit)):
+        if unhit[pair]:
+            for entry in entries(model.offsets, pair):
+                offsets[model.next_state[entry] + 2] += 1
+    for state in range(2, len(offsets)):
+        offsets[state] += offsets[state - 1]
+    incoming = np.empty(offsets[-1], np.uint32)
+    for pair in range(len(unhit)):
+        if unhit[pair]:
+            for entry in entries(model.offsets, pair):
+                incoming[offsets[model.next_state[entry] + 1]] = pair
+                offsets[model.next_state[entry] + 1] += 1
+
     queue = np.empty(len(need), np.int64)
     head = tail = 0
     for state in range(len(need)):
