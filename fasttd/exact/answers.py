@@ -207,11 +207,11 @@ def _average_of(
     env: MDP, model: Model, weights: Floats, method: str, tolerance: Tolerance
 ) -> tuple[Floats, Floats]:
     """The gains and differential values of each row of `weights`, a probability for each pair."""
-    whole = restarting(model, env.start)
+    whole, restart = restarting(model, env.start)
     added = n_states(whole) - env.n_states
     chain = Chain(whole, np.pad(weights, ((0, 0), (0, added)), constant_values=1))
     duration = np.tile(np.arange(n_states(whole)) < env.n_states, len(weights)).astype(float)
-    trips = RoundTrips(chain, duration, method)
+    trips = RoundTrips(chain, duration, np.tile(restart, len(weights)), method)
     gain, v, error = trips.solve(chain.model.reward, tolerance.absolute)
     _refuse_inexact(np.append(v, gain), error, tolerance)
     gain, v = (each[duration > 0].reshape(len(weights), -1) for each in (gain, v))

@@ -17,9 +17,10 @@ from ..kernels.exact.model import Flags, Floats, Indices, Model
 from .chain import Chain
 from .exploring import exploring
 from .long_run import LongRun, RoundTrips, expected, restarting
-from .methods import METHODS, policy_iteration
+from .methods import policy_iteration
 from .model import Solution, Tolerance, advantages, best_pairs, edited, n_states, owners, paying
 from .paths import Paths
+from .sweeps import improved
 
 AVERAGE_METHODS = ("auto", "policy_iteration", "value_iteration")
 
@@ -35,36 +36,38 @@ def best_average(
 ) -> tuple[LongRun, Indices, Flags]:
     """Give the optimum, its policy, and the pairs that keep the best gain. The model's γ is 1."""
     n = n_states(model)
-    whole = restarting(exploring(model, epsilon) if epsilon else model, start)
+    whole, restart = restarting(exploring(model, epsilon) if epsilon else model, start)
     duration = (np.arange(n_states(whole)) < n).astype(float)
     v, policy, settled = np.zeros(len(duration)), best_pairs(whole, whole.reward), False
     if method != "policy_iteration":
         v[:n], policy[:n], settled = _relative_sweeps(model, start, epsilon, method != "auto")
         v[n:] = (expected(whole, v) + whole.reward)[policy[n:]]
         if not settled:
-            v, policy = np.zeros_like(v), _farsighted(whole, tolerance)
-    (gain, v, error), policy, keeps = _improved(whole, duration, policy, v, tolerance.absolute)
+            v, policy = np.zeros_like(v), _farsighted(whole, policy, tolerance)
+    (gain, v, error), policy, keeps = _iterated(
+        whole, duration, restart, policy, v, tolerance.absolute
+    )
     return LongRun(gain[:n], v[:n], error), policy[:n], keeps[: len(model.reward)]
 
 
-def _improved(
-    model: Model, duration: Floats, policy: Indices, v: Floats, tolerance: float
+def _iterated(
+    model: Model, duration: Floats, restart: Flags, policy: Indices, v: Floats, tolerance: float
 ) -> tuple[LongRun, Indices, Flags]:
     owner, seen = owners(model.first_pair), set()
 
-    def switched(score: Floats, noise: Floats, allowed: Flags) -> Indices:
-        best = best_pairs(model, np.where(allowed, score - noise, -np.inf))
-        return np.where(allowed[best] & ((score - noise)[best] > score[policy]), best, policy)
+    def switched(score: Floats, noise: Floats | float, allowed: Flags) -> Indices:
+        better = np.where(allowed, score - noise - score[policy][owner], -np.inf)
+        return improved(model, policy, better, look_ahead=True)
 
     while True:
         seen.add(hash(policy.tobytes()))
-        trips = RoundTrips(Chain.of_pairs(model, policy), duration)
+        trips = RoundTrips(Chain.of_pairs(model, policy), duration, restart)
         gain, v, error = trips.solve(model.reward[policy], tolerance / 4, v)
         scale = float(np.abs(model.reward[policy[trips.recurrent]]).max())
         rise = _gain_advantages(model, gain, scale)
         keeps = rise >= np.minimum(rise[policy], 0)[owner]
         advantage, noise = _with_noise(model, v, scale)
-        wanted = switched(rise, np.zeros_like(rise), keeps)
+        wanted = switched(rise, 0.0, np.ones_like(keeps))
         if (wanted == policy).all():
             wanted = switched(advantage, noise, keeps)
         ties = keeps & (advantage + noise >= advantage[policy][owner])
@@ -125,11 +128,9 @@ def _relative_sweeps(
     return v, policy, False
 
 
-def _farsighted(model: Model, tolerance: Tolerance) -> Indices:
+def _farsighted(model: Model, swept: Indices, tolerance: Tolerance) -> Indices:
     """The best policy at a discount of nearly 1, where no poor policy's values can overflow."""
     model = model._replace(gamma=_NEARLY_UNDISCOUNTED)
-    rough = Tolerance(tolerance.absolute / (1 - model.gamma))
-    swept = METHODS["auto"](model, rough).policy
     v = Chain.of_pairs(model, swept).values()
     # News of a distant prize would spread by a state for each improvement, so try heading for it.
     top = np.arange(len(v)) == v.argmax()
@@ -138,4 +139,6 @@ def _farsighted(model: Model, tolerance: Tolerance) -> Indices:
     direct = np.where(top, swept, direct)
     v_direct = Chain.of_pairs(model, direct).values()
     first = Solution(np.maximum(v, v_direct), np.where(v_direct > v, direct, swept))
-    return policy_iteration(model, first, rough.absolute).policy
+    return policy_iteration(
+        model, first, tolerance.absolute / (1 - model.gamma), look_ahead=True
+    ).policy

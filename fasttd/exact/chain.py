@@ -4,6 +4,7 @@ At Î³ = 1, a class of states that is never left is worth 0 if it pays nothing, Â
 its long-run mean reward, and NaN if rewards that are not all zero average zero.
 """
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..kernels.exact import graph
 from ..kernels.exact.chain import mix
 from ..kernels.exact.linear import System, solve_components
 from ..kernels.exact.model import Flags, Floats, Indices, Model, States
-from .linear import solve_system
+from .linear import Solver
 from .model import frozen, make_model, n_states, offsets_of, paying
 
 # Batches of chains are built with about this many entries, to bound the memory.
@@ -39,6 +40,7 @@ class Chain:
         self._closed = np.ones(len(bounds) - 1, bool)
         self._endless = np.zeros_like(self._closed)
         graph.mark_endless(self.model, label, members, self._closed, self._endless)
+        self._solvers: defaultdict[int, Solver] = defaultdict(Solver)
 
     @classmethod
     def of_pairs(cls, model: Model, policy: Indices) -> "Chain":
@@ -81,16 +83,22 @@ class Chain:
             *(np.empty(length) for length in (n_entries, capacity, capacity)),
         )
         v, local = np.empty(len(members)), np.empty_like(members)
-        settings = method != "linear_solve", method != "iteration", tolerance
+        may_iterate, settings = method != "linear_solve", (method != "iteration", tolerance)
+        # Sweeps that were too slow for one set of rewards will be for the next.
+        sweep = may_iterate and not any(solver.factors for solver in self._solvers.values())
         done = 0
         while done < len(sizes):
             done, hard = solve_components(
-                model, *self._components, self._closed, system, local, done, *settings, v
+                model, *self._components, self._closed, system, local, done, sweep, *settings, v
             )
             if hard:
-                part = _trimmed(system, sizes[done])
-                solution = solve_system(part, *settings) if part.leak.any() else _long_run(part)
+                part, solver = _trimmed(system, sizes[done]), self._solvers[done]
+                solution = (
+                    solver(part, may_iterate, *settings) if part.leak.any() else _long_run(part)
+                )
                 v[members[bounds[done] : bounds[done + 1]]] = solution
+                if sizes[done] < len(members) / 4:  # Bound the memory that factors hold.
+                    del self._solvers[done]
                 done += 1
         return v
 
@@ -149,5 +157,6 @@ def _long_run(system: System) -> float:
         reward,
         leak,
     )
-    total, magnitude = (solve_system(trip._replace(reward=r))[home] for r in (reward, abs(reward)))
+    solver = Solver()
+    total, magnitude = (solver(trip._replace(reward=r))[home] for r in (reward, abs(reward)))
     return float(np.copysign(np.inf, total)) if abs(total) > 1e-13 * magnitude else np.nan

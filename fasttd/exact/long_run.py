@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.exact.model import Floats, Indices, Model
+from ..kernels.exact.model import Flags, Floats, Indices, Model
 from .chain import Chain
 from .linear import SingularError
 from .model import action_values, advantages, make_model, n_states, paying, transitions
@@ -31,11 +31,11 @@ class LongRun(NamedTuple):
     error: float
 
 
-def restarting(model: Model, start: Floats) -> Model:
-    """Lead every end to an added last state, whose one pair draws from `start`."""
+def restarting(model: Model, start: Floats) -> tuple[Model, Flags]:
+    """Lead every end to an added last state, whose one pair draws from `start`, and mark it."""
     ends, starts = np.flatnonzero(model.ending), np.flatnonzero(start)
     if not len(ends):
-        return model
+        return model, np.zeros(n_states(model), bool)
     places = model.offsets[ends + 1]
     offsets = model.offsets + np.append(0, np.cumsum(model.ending > 0))
     return make_model(
@@ -46,7 +46,7 @@ def restarting(model: Model, start: Floats) -> Model:
         np.append(model.reward, 0),
         np.zeros(len(model.reward) + 1),
         model.gamma,
-    )
+    ), np.arange(n_states(model) + 1) == n_states(model)
 
 
 def expected(model: Model, values: Floats) -> Floats:
@@ -57,7 +57,9 @@ def expected(model: Model, values: Floats) -> Floats:
 class RoundTrips:
     """A chain cut at its homes, so that sums along it are finite."""
 
-    def __init__(self, chain: Chain, duration: Floats, method: str = "auto") -> None:
+    def __init__(
+        self, chain: Chain, duration: Floats, restart: Flags, method: str = "auto"
+    ) -> None:
         self._model, self._duration, self._method = chain.model, duration, method
         self.recurrent = np.flatnonzero(chain.trapped)
         self._class = np.unique(chain.label[self.recurrent], return_inverse=True)[1]
@@ -65,7 +67,8 @@ class RoundTrips:
         for _ in range(_SETTLING_STEPS):
             visits = (visits + inward @ visits) / 2
         with suppress(SingularError):
-            if (self._cut_at_most(visits) <= _LONGEST_TRIP * np.bincount(self._class)).all():
+            trip = self._cut_at_most(np.where(restart, np.inf, visits))
+            if (trip <= _LONGEST_TRIP * np.bincount(self._class)).all():
                 return
         from .visits import geometric_sum
 
@@ -95,7 +98,7 @@ class RoundTrips:
 
     def _cut_at_most(self, visits: Floats) -> Floats:
         """Make a home of each class's state with the most `visits`; give each round trip's time."""
-        visits = (visits * self._duration)[self.recurrent]
+        visits = visits[self.recurrent]
         most = np.zeros(self._class.max() + 1)
         np.maximum.at(most, self._class, visits)
         best = ~(visits < most[self._class])
@@ -113,7 +116,8 @@ class RoundTrips:
 
     def _per_step(self, reward: Floats, collected: Floats) -> Floats:
         """Each class's long-run mean of `reward`, given what is `collected` on the way home."""
-        return (reward + expected(self._model, collected))[self._homes] / self._trip
+        total: Floats = (reward + expected(self._model, collected))[self._homes]
+        return total / self._trip
 
     def _spread(self, of_classes: Floats) -> Floats:
         """Give each state the mean of a figure over the classes that it ends up in."""

@@ -6,6 +6,7 @@ policy, evaluates it, and improves it for as long as any action gains.
 
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -25,9 +26,11 @@ from .model import (
     paying,
     transitions,
 )
-from .sweeps import sweeps
+from .stoppable import Elsewhere
+from .sweeps import improved, sweeps
 
 _POLICY_SWEEPS = 20
+_LARGEST_QUICK_PROGRAM = 10_000  # Entries.
 # At γ = 1, a gain is ignored only if this many steps of it would stay within the tolerance.
 _LONGEST_EPISODE = 1e12
 
@@ -57,10 +60,12 @@ def linear_program(model: Model, tolerance: Tolerance) -> Solution:
     slack: Any = (
         model.gamma * transitions(model) - eye_array(n, format="csr")[owners(model.first_pair)]
     )
-    result = linprog(np.ones(n), slack, -model.reward / scale, bounds=(None, None))
-    if result.x is None:
-        raise ValueError(f"method='linear_program' failed; use method='auto'. {result.message}")
-    v = scale * result.x
+    run = partial(linprog, np.ones(n), slack, -model.reward / scale, bounds=(None, None))
+    read = attrgetter("x", "message")
+    x, message = read(run()) if slack.nnz <= _LARGEST_QUICK_PROGRAM else Elsewhere(run).apply(read)
+    if x is None:
+        raise ValueError(f"method='linear_program' failed; use method='auto'. {message}")
+    v = scale * x
     return Solution(v, best_pairs(model, action_values(model, v)))
 
 
@@ -80,7 +85,11 @@ METHODS: dict[str, Method] = {
 
 
 def policy_iteration(
-    model: Model, start: Solution, tolerance: float, direct: Callable[[], Indices] | None = None
+    model: Model,
+    start: Solution,
+    tolerance: float,
+    direct: Callable[[], Indices] | None = None,
+    look_ahead: bool = False,
 ) -> Solution:
     """Evaluate and improve a policy, which at γ = 1 must terminate, until no action gains.
 
@@ -89,6 +98,8 @@ def policy_iteration(
 
     A policy that drifts away from every end may still terminate, after a time that float64 cannot
     hold. If `start` is one, `direct` gives the policy to begin with in its place.
+
+    With `look_ahead`, for γ below 1, an improvement counts the gains of later steps too.
     """
     v, policy, _ = start
     chain = Chain.of_pairs(model, policy)
@@ -110,9 +121,9 @@ def policy_iteration(
             raise UnboundedError(int(np.isfinite(correction).argmin()), "too large for float64")
         v = v + correction
         advantage = advantages(paying(model, residual), correction)[0]
-        best = best_pairs(model, advantage - rounding)
-        gain = (advantage - rounding)[best] - advantage[policy]
-        wanted = np.where(gain > negligible + 1e-13 * size, best, policy)
+        gain = advantage - np.repeat(advantage[policy], np.diff(model.first_pair))
+        gain -= rounding + negligible + 1e-13 * size
+        wanted = improved(model, policy, gain, look_ahead)
         wanted, next_chain = _without_new_loops(model, policy, wanted)
 
         resolution = float(np.spacing(np.abs(v).max()))

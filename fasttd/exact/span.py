@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.linalg import LinearOperator, gmres, splu
+from scipy.sparse.linalg import LinearOperator, gmres
 
 from ..kernels.exact.model import EPSILON, Floats
+from .factors import factorised
 from .visits import Sparse
 
 Operator = Callable[[Floats], Floats]
@@ -107,7 +108,7 @@ class SparseSpan:
     def _nearly_inverse(self, middle: Sparse, pivot: float) -> Operator:
         matrix = self._features.T @ middle @ self._features
         ridge = _RIDGE * (abs(matrix).max() or 1) * sparse.eye_array(len(self._scale))
-        return splu((matrix + ridge).tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=pivot).solve
+        return factorised(matrix + ridge, "MMD_AT_PLUS_A", diag_pivot_thresh=pivot)
 
 
 def span_of(features: Sparse, shares: Floats) -> DenseSpan | SparseSpan:

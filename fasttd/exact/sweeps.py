@@ -13,9 +13,10 @@ import numpy as np
 
 from ..kernels.exact.bellman import LANES, Packed, follow_dense, follow_packed, improve
 from ..kernels.exact.model import EPSILON, WORK, Floats, Indices, Model
-from .model import Solution, Tolerance, n_states, offsets_of
+from .model import Solution, Tolerance, best_pairs, n_states, offsets_of, paying
 
 _MOST_SWEEPS = 10_000
+_MOST_SWEEPS_AHEAD = 40
 _LEAST_STATES_TO_LEAP = 10_000
 
 
@@ -112,6 +113,26 @@ def _follow_and_leap(
         return False
     v += second * ratio / (1 - ratio)
     return True
+
+
+def improved(model: Model, policy: Indices, gain: Floats, look_ahead: bool) -> Indices:
+    """Switch to the pairs that `gain` most over the policy's own, where any gains more than 0.
+
+    Alone, that carries news of a gain back by one step. With `look_ahead`, sweeps in place carry it
+    on, so that a state also switches to a pair that loses a little now and gains more later.
+    """
+    gain[policy] = 0
+    if not (look_ahead and gain.max() > 0):
+        best = best_pairs(model, gain)
+        return np.where(gain[best] > 0, best, policy)
+    policy, total, ceiling = policy.copy(), np.zeros(len(policy)), np.empty(len(gain))
+    model, switches = paying(model, gain), 1
+    for done in range(_MOST_SWEEPS_AHEAD):
+        before, backwards = switches, done % 2 == 1
+        switches = improve(model, total, total, policy, ceiling, 0.0, False, 0.0, backwards)[2]
+        if not (switches or before):
+            break
+    return policy
 
 
 def _cost_and_prize(model: Model) -> tuple[float, float]:

@@ -13,18 +13,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import bicgstab, splu
+from scipy.sparse.linalg import bicgstab
 
 from ..kernels.exact.model import Floats
 from ..mdp.mdp import MDP, reach
+from .factors import ALWAYS_QUICK, factorised
 from .model import model_of, transitions
 
 type Sparse = Any  # SciPy's stubs cannot tell that a product with an array is an array.
 
 NEGLIGIBLE = 1e-15
 
-# Up to this size, LU is quick however much it fills in.
-_MOST_FACTORED_AT_ONCE = 1000
 _KRYLOV_STEPS = 200
 
 
@@ -83,8 +82,8 @@ def geometric_sum(matrix: Sparse) -> Callable[[Floats], Floats]:
     over for good if that fails, as it does on a chain that mixes slowly.
     """
     system = (sparse.eye_array(matrix.shape[0]) - matrix).tocsr()
-    factors = cache(lambda: splu(system.tocsc()))
-    iterate = matrix.shape[0] > _MOST_FACTORED_AT_ONCE
+    factors = cache(lambda: factorised(system))
+    iterate = matrix.shape[0] > ALWAYS_QUICK
 
     def of_vector(y: Floats) -> Floats:
         nonlocal iterate
@@ -96,7 +95,7 @@ def geometric_sum(matrix: Sparse) -> Callable[[Floats], Floats]:
                 if np.abs(system @ x - y).sum() <= 1e-13 * np.abs(x).sum() < np.inf:
                     return np.asarray(x, float)
             iterate = False
-        return np.asarray(factors().solve(y), float) if y.any() else y
+        return np.asarray(factors()(y), float) if y.any() else y
 
     return lambda y: np.apply_along_axis(of_vector, 0, y)
 
