@@ -7,11 +7,11 @@ import fasttd as td
 CLIFF = td.envs.cliff_walking()
 
 
-def random_mdp(n_states, n_actions, n_outcomes, ending=0.02):
+def random_mdp(n_states, n_actions, n_outcomes, ending=0.02, mean_reward=0.0):
     rng, shape = np.random.default_rng(0), (n_states, n_actions, n_outcomes)
     return td.MDP(
         rng.integers(n_states, size=shape),
-        rng.normal(size=shape),
+        rng.normal(mean_reward, size=shape),
         probability=rng.dirichlet(np.ones(n_outcomes), size=shape[:2]),
         terminated=rng.random(shape) < ending,
         gamma=0.95,

@@ -111,6 +111,9 @@ OTHERS = {
         lambda: td.solve(td.envs.garnet(100_000 * n, 4, 5), 0.99, tolerance=1e-6)
     ),
     "build and solve a 300 x 300 maze": lambda n: lambda: td.solve(maze_of(n)),
+    "γ = 1, gains and losses, 1,000,000 states": lambda n: partial(
+        td.solve, random_mdp(100_000 * n, 4, 5, mean_reward=-1), gamma=1
+    ),
     "average reward, 1,000,000 random states": lambda n: partial(
         td.solve, td.envs.garnet(100_000 * n), criterion="average"
     ),

@@ -121,9 +121,9 @@ class RoundTrips:
 
     def _spread(self, of_classes: Floats) -> Floats:
         """Give each state the mean of a figure over the classes that it ends up in."""
-        figure = np.zeros(len(self._away))
         if np.ptp(of_classes) == 0:
-            return figure + of_classes[0]
+            return np.full(len(self._away), of_classes[0])
+        figure = np.zeros(len(self._away))
         figure[self.recurrent] = of_classes[self._class]
         if len(self.recurrent) == len(figure):
             return figure

@@ -5,6 +5,7 @@ policy, evaluates it, and improves it for as long as any action gains.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -105,6 +106,8 @@ def policy_iteration(
     chain = Chain.of_pairs(model, policy)
     negligible = tolerance * max(1 - model.gamma, 1 / _LONGEST_EPISODE) / 4
     hopeless = _LONGEST_EPISODE * np.abs(model.reward).max()
+    if proven := _clearly_best(model, start, chain, tolerance):
+        return proven
     previous, stalls = np.inf, 0
     while True:
         residual, rounding = advantages(model, v)
@@ -133,6 +136,22 @@ def policy_iteration(
         if (next_chain is None and size <= max(tolerance, resolution)) or stalls > 8:
             return Solution(v, policy, resolution if size <= 4 * resolution else size)
         policy, chain, previous = wanted, next_chain or chain, size
+
+
+def _clearly_best(model: Model, start: Solution, chain: Chain, tolerance: float) -> Solution | None:
+    """Confirm values that sweeps have all but settled, if no other action comes near a tie.
+
+    A rough evaluation is then enough, which on a large problem is far quicker than an exact one.
+    """
+    v, policy, _ = start
+    residual, rounding = advantages(model, v)
+    rivals = np.delete(residual + rounding, policy).max(initial=-np.inf)
+    if np.abs(residual[policy]).max() <= tolerance < -rivals:
+        with suppress(SingularError):
+            correction = chain.values(residual[policy], tolerance=tolerance / 4)
+            if 2 * np.abs(correction).max() + tolerance < -rivals:
+                return Solution(v + correction, policy, tolerance / 2)
+    return None
 
 
 def _without_new_loops(

@@ -75,8 +75,9 @@ def _serve() -> None:
     made: list[Any] = []
     while True:
         try:
-            request = requests.get()
-            answer = request(*made) if made else made.append(request())
+            answer = requests.get()(*made)
+            if not made:  # The first request makes the object, which stays here.
+                made, answer = [answer], None
         except Exception as error:
             answer = error
         pickle.dump(answer, answers)

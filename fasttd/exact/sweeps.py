@@ -18,6 +18,7 @@ from .model import Solution, Tolerance, best_pairs, n_states, offsets_of, paying
 _MOST_SWEEPS = 10_000
 _MOST_SWEEPS_AHEAD = 40
 _LEAST_STATES_TO_LEAP = 10_000
+_MOST_TURNS_BEFORE_LEAP = 20
 
 
 def sweeps(
@@ -88,6 +89,7 @@ def sweeps(
     return Solution(v, policy)
 
 
+@np.errstate(divide="ignore", invalid="ignore")  # Once nothing changes, the misfit is NaN.
 def _follow_and_leap(
     model: Model, policy: Indices, packed: Packed, v: Floats, enough: float
 ) -> bool:
@@ -96,22 +98,31 @@ def _follow_and_leap(
     Where a chain mixes fast and ends slowly, each change is soon a fixed multiple of the one
     before. The rest of that geometric series is then added in one leap (Aitken's method).
     """
-    follow_packed(model, policy, packed, v, v, 6, enough)
-    changes = []
-    for _ in range(2):
+
+    def two_more_sweeps() -> Floats:
         before = v.copy()
         follow_packed(model, policy, packed, v, v, 2, 0.0)
-        changes.append(v - before)
-    first, second = changes
-    ratio = (first * second).sum() / max(np.square(first).sum(), np.finfo(float).tiny)
-    misfit = np.square(second - ratio * first).sum() / max(
-        np.square(second).sum(), np.finfo(float).tiny
-    )
-    if misfit > 1e-4:
-        return True
-    if ratio > 1 - 1e-6:
-        return False
-    v += second * ratio / (1 - ratio)
+        return v - before
+
+    follow_packed(model, policy, packed, v, v, 4, enough)
+    change, misfit = two_more_sweeps(), np.inf
+    for _ in range(_MOST_TURNS_BEFORE_LEAP):
+        last, last_misfit, change = change, misfit, two_more_sweeps()
+        old, both, new = (
+            np.einsum("i,i", *pair) for pair in [[last] * 2, [last, change], [change] * 2]
+        )
+        ratio, misfit = both / old, 1 - both**2 / (old * new)
+        if not misfit < 0.7 * last_misfit:  # The chain mixes slowly.
+            follow_packed(model, policy, packed, v, v, 10, enough)
+            break
+        if ratio > 1 - 1e-5 and misfit < 1e-4:
+            return False
+        # A leap magnifies whatever does not fit the series by 1 / (1 - ratio).
+        if ratio < 1 and misfit < 1e-2 * (1 - ratio) ** 2:
+            # Fall a little short, since values come down from above far more slowly than they rise.
+            v += change * (0.99 * ratio / (1 - ratio))
+            follow_packed(model, policy, packed, v, v, 4, 0.0)
+            break
     return True
 
 

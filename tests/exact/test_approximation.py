@@ -48,7 +48,7 @@ def dependent_features(env, seed):
 def either_method(request, monkeypatch):
     if request.param == "sparse":
         monkeypatch.setattr("fasttd.exact.approximation.span_of", span.SparseSpan)
-        monkeypatch.setattr(visits, "_MOST_FACTORED_AT_ONCE", 0)
+        monkeypatch.setattr(visits, "ALWAYS_QUICK", 0)
 
 
 PROBLEMS = {

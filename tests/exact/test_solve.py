@@ -361,3 +361,36 @@ def test_a_state_that_must_pay_a_huge_penalty_costs_the_others_no_digits(method,
 def test_a_huge_penalty_is_paid_where_that_is_best():
     env = td.MDP([[0, 0]], [[-1, -1e7]], terminated=[[False, True]])
     assert td.solve(env).start_value == td.solve(env, 1 - 2.0**-30).start_value == -1e7
+
+
+def large_random(shift, ending, n=12_000):
+    rng, shape = np.random.default_rng(0), (n, 3, 3)
+    return td.MDP(
+        rng.integers(n, size=shape),
+        rng.normal(shift, size=shape[:2]),
+        probability=rng.dirichlet(np.ones(3), shape[:2]),
+        terminated=ending(rng, shape),
+    )
+
+
+@pytest.mark.parametrize(
+    ("shift", "ending"),
+    [
+        (-1.2, lambda rng, shape: rng.random(shape) < 0.02),
+        (0, lambda _, shape: np.indices(shape)[2] == 0),
+    ],
+)
+def test_a_large_undiscounted_problem_with_gains_and_losses_agrees_with_plain_sweeps(shift, ending):
+    env = large_random(shift, ending)
+    _, next_state, probability, reward, terminated, _ = env.outcomes
+    v, change = np.zeros(env.n_states), np.inf
+    while change > 1e-12:
+        outcomes = probability * (reward + np.where(terminated, 0, v[next_state]))
+        swept = outcomes.reshape(-1, 3, 3).sum(axis=2).max(axis=1)
+        v, change = swept, abs(swept - v).max()
+    assert_allclose(td.solve(env).v, v, rtol=0, atol=1e-8)
+
+
+def test_a_large_problem_whose_loops_gain_is_refused():
+    with pytest.raises(ValueError, match=r"\+inf"):
+        td.solve(large_random(0, lambda rng, shape: rng.random(shape) < 0.02))
