@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -243,6 +244,15 @@ def test_results_of_format_1_still_open(name):
         assert result.drop_vars("finished").sel(seed=3).isnull().all().to_dataarray().all()
         result = result.drop_vars("finished").sel(seed=[0, 1, 2])
     xr.testing.assert_identical(result, expected)
+
+
+def test_a_store_of_format_1_resumes(tmp_path, runs_made):
+    path = shutil.copytree(SAVED / "unfinished.zarr", tmp_path / "copy")
+    settings = {"algorithm": ["q_learning", "sarsa"], "alpha": 0.5, "episodes": 4, "window": 2}
+    settings |= {"max_steps": 6, "seeds": 4, "record": ["returns", "visits"]}
+    result = td.sweep(env := td.MDP.from_grid("S.\nCG"), **settings, store=path)
+    assert sorted(runs_made) == [(0, 3), (1, 3)]
+    xr.testing.assert_equal(result, td.sweep(env, **settings))
 
 
 def test_libraries_of_the_extra_are_needed_only_for_a_store(tmp_path):
