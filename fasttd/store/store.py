@@ -180,6 +180,8 @@ def _difference(name: str, old: Any, new: Any) -> str:
     if name in ("rules", "learners") and old and new and old.keys() == new.keys():
         changed = ", ".join(rule for rule in old if old[rule] != new[rule])
         return f"the code of algorithm {changed}, or a value that it uses, has changed"
+    if name == "environment":  # One digest stands for a whole axis of them.
+        return "an environment has other transitions, rewards or starts"
     if isinstance(old, list) and isinstance(new, list) and len(repr([old, new])) > 160:
         if len(old) != len(new):
             return f"{name} had {len(old)} values and now has {len(new)}"

@@ -18,7 +18,7 @@ def test_the_world_changes_after_that_many_steps_of_each_run():
     steps = td.history(ENV, epsilon=1, steps=20)
     expected = np.where(steps.index < 7, 1 - steps.action, 3 * steps.action)
     np.testing.assert_array_equal(steps.reward, expected)
-    assert steps.episode.tolist() == [n // 2 for n in range(20)]
+    assert steps.episode.tolist() == [n // 2 + 1 for n in range(20)]
 
 
 @pytest.mark.parametrize("settings", [{}, {"planning_steps": 2, "planning_bonus": 0.01}], ids=str)

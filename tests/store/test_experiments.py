@@ -107,7 +107,7 @@ def test_linear_prediction_off_policy(pool, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"env": [ENVS["other"], ENVS["small"]]}, "the environment has other transitions"),
+        ({"env": [ENVS["other"], ENVS["small"]]}, "an environment has other transitions"),
         ({"trials": [{"alpha": 0.5}, {"alpha": 0.3}]}, "alpha was"),
         ({"trials": None, "alpha": [0.5, 0.2]}, "trial was"),
         ({"eval_steps": 4}, "eval_steps was None and is now 4"),
