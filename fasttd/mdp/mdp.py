@@ -262,7 +262,7 @@ class MDP:
     @property
     def can_end(self) -> bool:
         """Whether some episode can terminate, in every phase."""
-        return self._search[1]
+        return bool(self.outcomes.terminated.any()) and self._search[1]
 
     @cached_property
     def digest(self) -> str:

@@ -1,7 +1,7 @@
 """The dimensions and shape of everything that is kept of a run."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..kernels.recipe import MAIN, TableShape
@@ -41,7 +41,7 @@ def recorded_names(experiment: Experiment) -> list[str]:
 
 
 def outputs_of(
-    experiment: Experiment, predicts: bool, cell: Mapping[str, Any], tables: Iterable[TableShape]
+    experiment: Experiment, predicts: bool, cell: Mapping[str, Any], tables: Sequence[TableShape]
 ) -> dict[str, Output]:
     """What one cell's runs fill: the recorded measures that they have, and what those come from."""
     names, env = recorded_names(experiment), cell["env"]
@@ -55,7 +55,7 @@ def outputs_of(
     dims = {name: measure.dims for name, measure in MEASURES.items()}
     if network := cell.get("network"):
         sizes["weight_index"] = network.n_weights(env)
-    elif features := cell.get("features"):
+    elif (features := cell.get("features")) and any(table.name == MAIN for table in tables):
         sizes["feature"] = features.matrix_for(env).shape[1]
         dims["weights"] = ("feature",) if predicts else ("feature", "action")
     else:
@@ -93,14 +93,22 @@ def padded_outputs(
     each = [outputs_of_cell(cell) for cell, _ in design.split(shape_of)]
     for name in experiment.record:
         if not any(name in outputs for outputs in each):
-            if name.removesuffix(OVER_TIME) != "weights":
-                raise ValueError(f"record={name!r} is a table, and a network stands in its place")
-            raise ValueError(
-                f"record={name!r} needs a network or features; a table is recorded as "
-                f"{'v' if 'initial_v' in design else 'q'!r}"
-            )
+            raise ValueError(f"record={name!r} {_why_absent(name, design)}")
     names = dict.fromkeys([*recorded_names(experiment), *(name for one in each for name in one)])
     return {name: _largest(name, [outputs.get(name) for outputs in each]) for name in names}
+
+
+def _why_absent(name: str, design: Design) -> str:
+    if name.removesuffix(OVER_TIME) != "weights":
+        return "is a table, and a network stands in its place"
+    values = "v" if "initial_v" in design else "q"
+    if design.present("features"):
+        algorithm = design["algorithm"][0]
+        return (
+            f"keeps the weights of self.{values}, which {algorithm} does not use; record its "
+            f"values as {values!r}, or one of its tables {[*algorithm.tables]}"
+        )
+    return f"needs a network or features; a table is recorded as {values!r}"
 
 
 def _largest(name: str, outputs: Iterable[Output | None]) -> Output:

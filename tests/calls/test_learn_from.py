@@ -53,6 +53,32 @@ def test_a_history_gives_back_its_runs_table(settings):
     np.testing.assert_array_equal(td.learn_from(history, env=env, seed=3, **settings).q, run.q[0])
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "own"),
+    [("double_q", "tables"), ("differential_sarsa", "average"), ("actor_critic", "critic")],
+)
+def test_a_history_gives_back_a_learners_tables(algorithm, own):
+    env, settings = random_mdp(2), {"algorithm": algorithm, "record": ["q", own]}
+    history = td.history(env, seed=3, episodes=40, algorithm=algorithm)
+    run = td.sweep(env, seeds=[3], episodes=40, **settings)
+    learned = td.learn_from(history, env=env, seed=3, **settings)
+    for name in "q", own:
+        np.testing.assert_array_equal(learned[name], run[name][0])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"algorithm": "monte_carlo"}, "monte_carlo needs whole episodes"),
+        ({"record": "returns"}, "record must be one of 'q', not 'returns'"),
+        ({"algorithm": "ucb_q", "epsilon": 0.5}, "epsilon has no effect"),
+    ],
+)
+def test_what_a_log_cannot_give_is_refused(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        td.learn_from(log(), gamma=1, **arguments)
+
+
 def test_a_saved_history_with_labels_over_a_grid():
     env, settings = td.envs.cliff_walking(), {"algorithm": "sarsa", "gamma": [0.9, 1]}
     history = td.history(env, algorithm="sarsa", alpha=0.5, episodes=20, max_steps=60)

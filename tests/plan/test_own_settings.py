@@ -138,6 +138,7 @@ def test_only_runs_that_round_differently_have_new_streams(arguments, version):
         ([Scaled, learner(weight=(int, 1))], {}, "type float in Scaled and int in Mine"),
         (learner(visits=td.table()), {}, "Mine has a table visits, a name that fasttd uses"),
         (learner(trace=td.table()), {"record": "trace"}, "record='trace' has a name that results"),
+        ("double_q", {"features": np.eye(48), "record": "weights"}, "double_q does not use"),
         ("sarsa", {"record": "average"}, "not 'average'"),
         ([Counter, learner(count=td.table())], {"record": "count"}, "record it in a sweep for"),
         (Counter, {"n_step": 2}, "algorithm=Counter does not combine with n_step=2"),
