@@ -70,6 +70,8 @@ class Recipe(NamedTuple):
     uses: tuple[str, ...] = ()
     """Which of these make a difference: "correction", "target_policy", "policy" (the one that acts,
     in what is learned), "initial" (values or weights), "features", and each `float` setting."""
+    is_bounded: bool = False
+    """An update is a weighted mean of entries, plus rewards, so that values cannot run away."""
     predicts: bool = False
     whole_episodes: bool = False
     first_visit: bool = False

@@ -187,7 +187,10 @@ class Learner:
 
 def value_ahead(learner: Learner, step: Step) -> Value:
     """v(s′), which is 0 after a terminal outcome whatever `next_value` makes of rows of zeros."""
-    return where(step.terminated, 0, learner._run.number("next_value", learner.next_value(step)))
+    run = learner._run
+    value = run.number("next_value", learner.next_value(step))
+    run.bootstraps_from_average = run.is_average(value, step.next_state)
+    return value if run.bootstraps_from_average else where(step.terminated, 0, value)
 
 
 def move_toward(learner: Learner, step: Step, target: Value) -> None:

@@ -44,7 +44,7 @@ def overrides(learner: type[Learner], method: str) -> bool:
 
 class RecipeWriter:
     def __init__(self, request: Request) -> None:
-        self._request, self._uses = request, set[str]()
+        self._request, self._uses, self._averages = request, set[str](), False
         self._situation = Situation(
             request.predicts,
             request.masked,
@@ -79,11 +79,17 @@ class RecipeWriter:
             values,
             choose,
             **learning,
+            is_bounded=self._is_bounded() and not learning.keys() & {"back_up", "trace"},
             predicts=request.predicts,
             whole_episodes=request.learner.whole_episodes,
             first_visit=bool(request.fixed.get("first_visit", request.learner.first_visit)),
         )
         return self._with_uses(recipe, list(learning.values()))
+
+    def _is_bounded(self) -> bool:
+        request = self._request
+        is_plain = not (overrides(request.learner, "learn") or request.tables[0].linear)
+        return self._averages and is_plain and not (request.predicts and request.target_policy)
 
     def _target(self) -> Target:
         request, learner = self._request, self._request.learner
@@ -137,6 +143,7 @@ class RecipeWriter:
             learner = self._learner(graph)
             results = body(learner, Step(learner._run))
             self._uses |= learner._run.uses
+            self._averages |= learner._run.bootstraps_from_average
         for first, second, place in zip_longest(graphs[0].ops, graph.ops, graph.places):
             if first != second:
                 raise Mistake(

@@ -60,6 +60,7 @@ class Run:
         self.predicts, self.target = situation.predicts, situation.target
         self._values, self._preferences = values, preferences
         self.uses: set[str] = set()
+        self.bootstraps_from_average = False
 
     def input(self, name: str, kind: Kind = "number", state: Value | None = None) -> Value:
         node = self.graph.add("input", detail=name)
@@ -91,6 +92,14 @@ class Run:
         if not isinstance(given, Row) or (self.graph.masked and given.state != state.node):
             raise Mistake(f"`{method}` must return a row of its state, such as self.q[state]")
         return numbers(traced(self.graph, given))[0]  # type: ignore[return-value]
+
+    def is_average(self, value: Value, state: Value) -> bool:
+        """Whether it lies between the least and the largest of a state's entries in `q`."""
+        op = self.graph.ops[value.node]
+        if op.name in ("largest", "expect"):
+            op = self.graph.ops[op.arguments[-1] or 0]
+        is_entry = op.name in ("read", "row") and op.detail == MAIN
+        return is_entry and op.arguments[1] == state.node and not self._situation.has_network
 
     def random(self, count: object) -> Value:
         graph = self.graph

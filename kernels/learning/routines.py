@@ -145,8 +145,7 @@ class _Call:
         self._tables, self._inputs = tables, inputs
         self._values: dict[int | None, Any] = {None: None}
         self.words: dict[int, Any] = {}
-        # A step is learned once it has been counted, at the rates that it was taken at.
-        self._lag = int(routine is not owner.recipe.choose and routine is not owner.recipe.values)
+        self._is_learning = routine is not owner.recipe.choose and routine is not owner.recipe.values
 
     def results(self) -> list[Any]:
         ops, values = self._routine.ops, self._values
@@ -190,7 +189,8 @@ class _Call:
         if name in owner._numbers:
             return owner._numbers[name].value
         if name != "alpha":
-            return owner.rates[name].at(lambda: self._space.place(state, 1), self._lag)
+            # A step is learned once it has been counted, at the rates that it was taken at.
+            return owner.rates[name].at(lambda: self._space.place(state, 1), int(self._is_learning))
         writes = [op.arguments[0] for op in self._routine.ops if op.name in ("write", "add")]
         drawn = [node for node in writes if node and self._routine.ops[node].name != "whole"]
         copy = self._values.get(drawn[0]) if drawn else None
@@ -231,7 +231,8 @@ class _Call:
         return state == self._space.end
 
     def require(self, holds: Lanes) -> None:
-        self._space.require(holds)
+        if not (self._is_learning and self._owner.recipe.is_bounded):
+            self._space.require(holds)
 
     def marks(self, state: Lanes) -> Row:
         return self._owner.marks.row(state)

@@ -57,12 +57,12 @@ class Episodes(Part):
             self._recorder.probes.count(state, action)
             if self._history:
                 self._history.stepped(state, action, outcome)
+            self._state.value = next_state
             agent.routines.arrive(next_state)
             next_action = self._choose_ahead(next_state, terminated)
-            agent.credit.learn(Step(state, action, reward, next_state, terminated, next_action))
-            self._state.value = next_state
             if self._chooses_ahead:
                 self._action.value = next_action
+            agent.credit.learn(Step(state, action, reward, next_state, terminated, next_action))
             with alone(is_due):
                 self._attend()
         self._recorder.report_progress()

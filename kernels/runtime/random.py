@@ -56,8 +56,7 @@ def uniform(bits: Lanes) -> Lanes:
 
 def below(bits: Lanes, count: Operand) -> Lanes:
     """An integer in [0, count) from the low 32 bits."""
-    count = count.low_half() if isinstance(count, Lanes) else count
-    return (bits.low_half() * count).shifted_down(32)
+    return bits.times_low_half(count).shifted_down(32)
 
 
 def splitmix(seed: Lanes, position: Lanes | int) -> Lanes:

@@ -234,10 +234,9 @@ class Workspace:
 
 
 def times(index: Lanes, factor: Lanes | int) -> Lanes:
-    """For numbers from 0 to 2³², whose product takes AVX2 one instruction and not five."""
-    if isinstance(factor, Lanes):
-        return index.low_half() * factor.low_half()
-    return index * factor if factor.bit_count() == 1 else index.low_half() * factor
+    """For numbers from 0 to 2³²."""
+    is_shift = isinstance(factor, int) and factor.bit_count() == 1
+    return index * factor if is_shift else index.times_low_half(factor)
 
 
 def pack(high: Lanes, low: Lanes) -> Lanes:

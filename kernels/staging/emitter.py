@@ -14,6 +14,7 @@ from numba.core.registry import cpu_target
 
 Code = Any  # llvmlite has no type annotations.
 I32 = ir.IntType(32)
+PURE = "readnone", "nounwind"
 
 
 @dataclass
@@ -95,9 +96,13 @@ def end_of(block: Code) -> Code:
 
 
 @cache
+def has_feature(name: str) -> bool:
+    """Whether the processor that Numba compiles for has these instructions."""
+    return f"+{name}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+
 def has_avx512() -> bool:
-    """Whether the processor that Numba compiles for has 512-bit vectors."""
-    return "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
+    return has_feature("avx512f")
 
 
 def vector_of(element: Code, width: int) -> Code:
@@ -116,12 +121,24 @@ def on_stack(element: Code, count: int = 1) -> Code:
 def opaque(value: Code, pinned: bool = False) -> Code:
     """`value`, though LLVM cannot tell. A `pinned` one stays in the branch that it is made in."""
     nothing = ir.InlineAsm(ir.FunctionType(value.type, [value.type]), "", "=r,0", pinned)
-    return builder().call(nothing, [value], attrs=() if pinned else ("readnone", "nounwind"))
+    return builder().call(nothing, [value], attrs=() if pinned else PURE)
 
 
 def shuffle(first: Code, second: Code, order: list[int]) -> Code:
     mask = ir.Constant(ir.VectorType(I32, len(order)), order)
     return builder().shuffle_vector(first, second, mask)
+
+
+def joined(vectors: list[Code]) -> Code:
+    """The vectors end to end."""
+    if len(vectors) == 1:
+        return vectors[0]
+    half = 1 << (len(vectors) - 1).bit_length() - 1
+    low, high = joined(vectors[:half]), joined(vectors[half:])
+    size, rest = low.type.count, high.type.count
+    if rest < size:
+        high = shuffle(high, high, [min(i, rest - 1) for i in range(size)])
+    return shuffle(low, high, list(range(size + rest)))
 
 
 def llvm(name: str, result: Code, overloads: list[Code], *arguments: Code) -> Code:

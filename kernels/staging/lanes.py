@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 
 from .emitter import (
     I32,
+    PURE,
     Code,
     builder,
     emitter,
     has_avx512,
+    has_feature,
+    joined,
     in_prologue,
     llvm,
     opaque,
@@ -182,8 +185,23 @@ class Lanes:
         return (self | 0x4330000000000000).view(FLOAT) - 2.0**52
 
     def low_half(self) -> Lanes:
-        """The low 32 bits. The product of two such takes one vector instruction and not five."""
         return self & (2**32 - 1)
+
+    def times_low_half(self, other: Operand) -> Lanes:
+        """The product of the low 32 bits of each, which takes x86 one instruction and not five."""
+        first, second = map(Lanes, _aligned(self, other))
+        width, register = first.width, 8 if has_avx512() else 4
+        if width % register or not has_feature("avx2"):
+            return first.low_half() * second.low_half()
+        # LLVM forgets that a factor is small once it has dropped the mask, so spell it out.
+        binding.initialize_native_asmparser()
+        kind = vector_of(INT, register)
+        multiply = ir.InlineAsm(ir.FunctionType(kind, [kind] * 2), "vpmuludq $2, $1, $0", "=v,v,v")
+        parts = [
+            [factor.part(start, register).code for factor in (first, second)]
+            for start in range(0, width, register)
+        ]
+        return Lanes(joined([builder().call(multiply, each, attrs=PURE) for each in parts]))
 
     def view(self, dtype: Code) -> Lanes:
         """Read the same bits as another type."""

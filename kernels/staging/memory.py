@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from llvmlite import ir
 
-from .emitter import I32, Code, builder, emitter, llvm, on_stack, shuffle, vector_of
+from .emitter import I32, Code, builder, emitter, joined, llvm, on_stack, shuffle, vector_of
 from .lanes import FLOAT, INT, Lanes, Operand, where
 from .stages import one_by_one
 
@@ -131,18 +131,6 @@ class Array:
 def _two(starts: list[Array], column: int) -> tuple[Lanes, Lanes]:
     """Give `column` and the next one."""
     width, twos = len(starts), [start.load(column, 2).code for start in starts]
-    even, odd = _joined(twos[::2]), _joined(twos[1::2])
+    even, odd = joined(twos[::2]), joined(twos[1::2])
     order = [lane - lane % 2 + lane % 2 * width for lane in range(width)]
     return Lanes(shuffle(even, odd, order)), Lanes(shuffle(even, odd, [i + 1 for i in order]))
-
-
-def _joined(vectors: list[Code]) -> Code:
-    """The vectors end to end."""
-    if len(vectors) == 1:
-        return vectors[0]
-    half = 1 << (len(vectors) - 1).bit_length() - 1
-    low, high = _joined(vectors[:half]), _joined(vectors[half:])
-    size, rest = low.type.count, high.type.count
-    if rest < size:
-        high = shuffle(high, high, [min(i, rest - 1) for i in range(size)])
-    return shuffle(low, high, list(range(size + rest)))

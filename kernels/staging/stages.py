@@ -28,10 +28,12 @@ from .emitter import (
     changed,
     emitter,
     end_of,
+    has_avx512,
     in_prologue,
     keep_as_written,
     nested,
     on_stack,
+    opaque,
     vector_of,
 )
 from .flow import Variable, loop, repeat, set_bits, when
@@ -163,7 +165,7 @@ class Field:
         first, width = _block()
         new = Lanes.of(new, self.dtype, width)
         if (mask := emitter().mask) is not None:
-            new = where(mask, new, self.value)
+            new = where(mask, new, self._read_to_blend(first, width))
         self.write(first, new)
         if not emitter().depth and (new.home is None or new.home[1] is not None):
             new.home = self, self.version
@@ -171,6 +173,14 @@ class Field:
     def read(self, first: Code, width: int) -> Lanes:
         stored = Lanes(builder().load(self._address(first, width), align=8))
         return stored < 0 if self.dtype == BOOL else stored
+
+    def _read_to_blend(self, first: Code, width: int) -> Lanes:
+        """LLVM would turn a plain blend into a masked store, which AMD's AVX2 takes ages over."""
+        if width == 1 or has_avx512():
+            return self.read(first, width)
+        with in_prologue():
+            zero = Lanes(opaque(INT(0)))
+        return self.read(builder().add(first, zero.code), width)
 
     def write(self, first: Code, values: Lanes) -> None:
         stored = where(values, -1, 0) if self.dtype == BOOL else values

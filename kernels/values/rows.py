@@ -107,12 +107,14 @@ class ShortRow(Row):
         return reduce(Lanes.__add__, self.entries)
 
     def any_reaching(self, bar: Lanes, bits: Lanes) -> Lanes:
-        counts = [*accumulate((entry >= bar).to(INT) for entry in self.entries)]
-        return _passed(counts, below(bits, counts[-1]))
+        *counts, last = accumulate((entry >= bar).to(INT) for entry in self.entries)
+        point = below(bits, last)
+        return len(counts) - _count([count > point for count in counts], bits.width)
 
     def locate(self, share: Lanes) -> Lanes:
         reached = [*accumulate(self.entries)]
-        return _passed(reached, share * reached[-1])
+        point = share * reached.pop()
+        return _count([total <= point for total in reached], point.width)
 
     def store(self, array: Array) -> None:
         array.put(self.entries)
@@ -125,9 +127,8 @@ def _knockout(entries: list[Lanes]) -> Lanes:
     return entries[0]
 
 
-def _passed(running_totals: list[Lanes], point: Lanes) -> Lanes:
-    first = Lanes.of(0, width=point.width)
-    return sum(((total <= point).to(INT) for total in running_totals[:-1]), first)
+def _count(conditions: list[Lanes], width: int) -> Lanes:
+    return sum((condition.to(INT) for condition in conditions), Lanes.of(0, width=width))
 
 
 class LongRow(Row):

@@ -86,7 +86,7 @@ class World(Part):
     def move(self, aim: Aim) -> Outcome:
         destination, floats = self._read(aim, self._n_floats)
         reward = floats[0] + floats[1] * self._stream.normal() if self._kind.noisy else floats[0]
-        terminated = destination >= self.space.end
+        terminated = destination > self.space.end - 1
         return Outcome(
             reward, where(terminated, self.space.end, destination), terminated, destination
         )

@@ -76,11 +76,13 @@ class Job:
         else:
             self._longest = min(example["max_steps"] or plan.guard, 2**53)
         self._add_policies(recipe)
+        initial = self._initial()
+        may_overflow = np.isinf(self.inputs["setting bound"]).any()
         self.agent = AgentKind(
-            recipe,
+            recipe._replace(is_bounded=False) if may_overflow else recipe,
             self._acting(),
             self._credit(recipe),
-            self._initial(),
+            initial,
             self._features(recipe),
             self._network(),
             bool(example.get("exploring_starts")),
