@@ -94,6 +94,10 @@ class Routines:
             for name, clock in acting.clocks
         }
 
+    def count_step(self) -> None:
+        for rate in self.rates.values():
+            rate.count_step()
+
     def arrive(self, state: Lanes) -> None:
         for name, rate in self.rates.items():
             if name != "alpha":
@@ -110,7 +114,7 @@ class Routines:
 
         if is_update:
             self.rates["alpha"].count(place)
-        return self.rates["alpha"].at(place, lag=1)
+        return self.rates["alpha"].at(place, lags=True)
 
     def _in_copy(self, pair: Lanes, copy: Lanes) -> Lanes:
         return pair + times(copy, self._n_pairs)
@@ -190,7 +194,7 @@ class _Call:
             return owner._numbers[name].value
         if name != "alpha":
             # A step is learned once it has been counted, at the rates that it was taken at.
-            return owner.rates[name].at(lambda: self._space.place(state, 1), int(self._is_learning))
+            return owner.rates[name].at(lambda: self._space.place(state, 1), self._is_learning)
         writes = [op.arguments[0] for op in self._routine.ops if op.name in ("write", "add")]
         drawn = [node for node in writes if node and self._routine.ops[node].name != "whole"]
         copy = self._values.get(drawn[0]) if drawn else None
@@ -254,7 +258,7 @@ class _Call:
 
     def exploring(self, state: Lanes, row: Row) -> policies.Policy:
         if self._owner.exploration == "temperature":
-            return policies.boltzmann(self._space, row, self._exploration(state))
+            return policies.Boltzmann(self._space, row, self._exploration(state))
         return policies.EpsilonGreedy(self._space, row, self._exploration(state))
 
     def given_policy(self, name: str, state: Lanes) -> policies.Policy:

@@ -53,6 +53,7 @@ class Episodes(Part):
         with space.fleet.together():
             reward, next_state, terminated, _ = outcome = world.move(aim)
             is_due = terminated | (space.deadline.value <= space.tick.value)
+            agent.routines.count_step()
             self._recorder.earn(reward)
             self._recorder.probes.count(state, action)
             if self._history:

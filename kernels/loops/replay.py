@@ -79,6 +79,8 @@ class Replay:
         with when(~continues), space.fleet.together():
             agent.routines.arrive(state)
         space.tick.value += 1
+        with space.fleet.together():
+            agent.routines.count_step()
         if agent.recipe.chooses_ahead:
             unusable |= (next_action < 0) & ~terminated
         reward, next_state = (

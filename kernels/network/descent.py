@@ -27,7 +27,7 @@ class Descent(Credit):
             self._target.take_weights(self._online)
 
     def _descend(self, n_samples: Lanes) -> None:
-        alpha = self.routines.rates["alpha"].at(lambda: Lanes.of(0), lag=1)
+        alpha = self.routines.rates["alpha"].at(lambda: Lanes.of(0), lags=True)
         self.space.require(self._optimizer.step(alpha, n_samples))
         self._online.forget()
         if self._target is not self._online:

@@ -5,6 +5,8 @@ from math import factorial, inf, nan, pi
 
 from ..staging import FLOAT, INT, Lanes, fma, maximum, where
 
+ROUGH_ERROR = 6e-5
+
 _LN2, _LN2_REST = 0.6931471805599453, 2.3190468138462996e-17
 _ROUNDER = 1.5 * 2.0**52  # Adding it rounds to an integer, which lands in the low bits.
 _LARGEST_EXPONENT = 709.782712893384
@@ -26,6 +28,14 @@ def exp(x: Lanes) -> Lanes:
     r = fma(k, -_LN2_REST, fma(k, -_LN2, x))
     series = _polynomial(r, [1 / factorial(n) for n in range(13)])
     return where(x >= -700.0, (series.view(INT) + (shifted.view(INT) << 52)).view(FLOAT), 0.0)
+
+
+def rough_exp(x: Lanes) -> Lanes:
+    """`exp` in half the instructions, to within ROUGH_ERROR of its size or of e⁻⁷⁰⁰."""
+    x = maximum(x, -700.0)
+    shifted = fma(x, 1 / _LN2, _ROUNDER)
+    series = _polynomial(fma(shifted - _ROUNDER, -_LN2, x), [1 / factorial(n) for n in range(5)])
+    return (series.view(INT) + (shifted.view(INT) << 52)).view(FLOAT)
 
 
 def log(x: Lanes) -> Lanes:

@@ -1,7 +1,7 @@
 """Settings that may change during a run: step sizes, exploration rates and a learner's own."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 from ..staging import INT, Inputs, Lanes, Program, Variable, loop, maximum, minimum, when, where
@@ -38,13 +38,18 @@ class Rate(Part):
         self._value, self._listed = space.field(), space.inputs.array("schedules")
         self._formula = {entry: space.column(f"{entry} of {name}") for entry in FORMULA}
         self._table, self._last, self._covered = (
-            space.address(lambda entry=entry: space.of_cell(f"{entry} of {name}", INT))  # type: ignore[misc]
+            space.address(partial(space.of_cell, f"{entry} of {name}", INT))
             for entry in ("table", "last", "covered")
         )
+        if clock == "step":
+            self._previous, self._position, self._end = space.field(), space.field(INT), space.field(INT)
         if clock == "visit":
             self._visits = space.reserve(n_places, INT)
 
     def start_run(self) -> None:
+        if self.clock == "step":
+            self._previous.value = self._value.value = self._after(Lanes.of(0))
+            self._position.value, self._end.value = self._place(Lanes.of(1)), self._place(self._last.value)
         if self.clock == "visit":
             self.space.fill(self._visits, self._n_places)
 
@@ -52,22 +57,32 @@ class Rate(Part):
         if self.clock == "episode":
             self._value.value = self._after(self.space.episode.value)
 
+    def count_step(self) -> None:
+        """Look the next value up ahead of its use, so that the look-up needs no stage of its own."""
+        if self.clock == "step":
+            self._previous.value = self._value.value
+            self._value.value = self._after(self.space.steps, self._position.value)
+            self._position.value += (self._position.value < self._end.value).to(INT)
+
     def count(self, place: Callable[[], Lanes]) -> None:
         """Note a visit to a place."""
         if self.clock == "visit":
             self._visits[place()] += 1
 
-    def at(self, place: Callable[[], Lanes], lag: int = 0) -> Lanes:
-        """The rate now or, by the clock of steps, `lag` steps ago."""
-        if self.clock == "step":
-            return self._after(maximum(self.space.steps - lag, 0) if lag else self.space.steps)
+    def at(self, place: Callable[[], Lanes], lags: bool = False) -> Lanes:
+        """The rate now or, by the clock of steps and if it `lags`, a step ago."""
+        if self.clock == "step" and lags:
+            return self._previous.value
         if self.clock == "visit":
             return self._after(maximum(self._visits[place()] - 1, 0))
         return self._value.value
 
-    def _after(self, count: Lanes) -> Lanes:
-        value = Variable(self._listed[self._table.value + minimum(count, self._last.value)])
-        beyond = (count > self._covered.value) & (self.space.alive.value != 0)
+    def _place(self, count: Lanes) -> Lanes:
+        return self._table.value + minimum(count, self._last.value)
+
+    def _after(self, count: Lanes, place: Lanes | None = None) -> Lanes:
+        value = Variable(self._listed[self._place(count) if place is None else place])
+        beyond = count > self._covered.value
         with when(beyond.any(), likely=False):
             exact = formula(lambda entry: self._formula[entry].value, count)
             value.value = where(beyond, exact, value.value)

@@ -19,6 +19,7 @@ from .lanes import FLOAT, INT, Lanes
 from .memory import Array
 
 _NUMPY_TYPES = {INT: "int64", FLOAT: "float64"}
+_NAMES = {np.dtype(name): name for name in _NUMPY_TYPES.values()}
 _NUMBA_TYPES = {INT: types.int64, FLOAT: types.float64}
 
 
@@ -107,7 +108,7 @@ class Program:
 
 
 def _kind_of(array: NDArray[Any]) -> str:
-    return array.dtype.name if array.flags.c_contiguous else "not contiguous"
+    return _NAMES.get(array.dtype, "another type") if array.flags.c_contiguous else "scattered"
 
 
 def _word(name: str, kind: str, value: Any) -> int:

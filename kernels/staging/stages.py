@@ -130,9 +130,7 @@ class _Stage:
 
     def saved(self, value: Lanes) -> Field:
         """A field that holds `value`, so as to save it only if none does already."""
-        field, version = value.home or (None, None)
-        # In a loop, a field may be changed further on and the value then be wanted again.
-        if field is None or (version is not None and (version != field.version or emitter().depth)):
+        if (field := _home_of(value)) is None:
             with self.resumed():
                 field = Field(value.dtype)
                 field.value = value
@@ -221,14 +219,26 @@ def one_by_one(*values: Lanes) -> list[list[Lanes]]:
 
     Loading them from where an earlier stage saved them leaves the busy vector units free.
     """
-    if any(value.stage is emitter().stage and value.width > 1 for value in values):
+    if any(_is_in_register(value) and value.width > 1 for value in values):
         cut()
     return [_scalars(value) for value in values]
 
 
+def _is_in_register(value: Lanes) -> bool:
+    return value.stage is emitter().stage and _home_of(value) is None
+
+
+def _home_of(value: Lanes) -> Field | None:
+    """A field that holds `value`."""
+    field, version = value.home or (None, None)
+    # In a loop, a field may be changed further on and the value then be wanted again.
+    is_stale = version is not None and (version != field.version or emitter().depth)
+    return None if is_stale else field
+
+
 def _scalars(value: Lanes) -> list[Lanes]:
     now = emitter().stage
-    if value.width == 1 or value.stage in (now, None):
+    if value.width == 1 or value.stage is None or _is_in_register(value):
         return [value.lane(lane) for lane in range(value.width)]
     field = value.stage.saved(value)
     return [field.read(builder().add(now.first, INT(lane)), 1) for lane in range(now.width)]

@@ -3,12 +3,13 @@
 import operator
 import sys
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import accumulate
 
-from ..runtime.elementary import exp
+from ..runtime.elementary import ROUGH_ERROR, exp, rough_exp
 from ..runtime.random import uniform
 from ..runtime.workspace import ILLEGAL, Workspace
-from ..staging import FLOAT, INT, Lanes, Variable, either, maximum, remembered, where, which
+from ..staging import FLOAT, INT, Lanes, Variable, either, maximum, minimum, remembered, when, where, which
 from .rows import Row, ShortRow, entrywise
 
 LOWEST_LEGAL = -sys.float_info.max
@@ -117,12 +118,30 @@ class Weighted(Policy):
         return entrywise(Lanes.__mul__, self._weights, self._legal(values)).total() / self._total
 
 
-def boltzmann(space: Workspace, values: Row, temperature: Lanes) -> Policy:
+class Boltzmann(Weighted):
     """π(a) ∝ exp(Q(a) / τ), scaled so that the largest weight is 1."""
-    best, coldness = largest(values), 1.0 / maximum(temperature, 1e-300)
-    return Weighted(
-        space, entrywise(lambda value: exp((value - best) * coldness), values).kept(space)
-    )
+
+    def __init__(self, space: Workspace, values: Row, temperature: Lanes) -> None:
+        best, coldness = largest(values), 1.0 / maximum(temperature, 1e-300)
+        self._exponents = entrywise(lambda value: (value - best) * coldness, values)
+        Policy.__init__(self, space)
+
+    @cached_property
+    def _weights(self) -> Row:  # type: ignore[override]
+        return entrywise(exp, self._exponents).kept(self._space)
+
+    def draw(self, bits: Lanes) -> Lanes:
+        """Rough weights give the same action as exact ones, unless the draw is near a border."""
+        if not isinstance(self._exponents, ShortRow) or self._exponents.size == 1:
+            return super().draw(bits)
+        share, exponents = uniform(bits), self._exponents.entries
+        rough = ShortRow([*map(rough_exp, exponents)])
+        *borders, total = accumulate(rough.entries)
+        nearest = reduce(minimum, (abs(border - share * total) for border in borders))
+        action = Variable(rough.locate(share))
+        with when((nearest < 3 * ROUGH_ERROR * total).any(), likely=False):
+            action.value = entrywise(exp, self._exponents).locate(share)
+        return action.value
 
 
 def softened(space: Workspace, probabilities: Row, marked: Row, epsilon: Lanes) -> Row:
