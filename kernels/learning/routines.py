@@ -149,7 +149,9 @@ class _Call:
         self._tables, self._inputs = tables, inputs
         self._values: dict[int | None, Any] = {None: None}
         self.words: dict[int, Any] = {}
-        self._is_learning = routine is not owner.recipe.choose and routine is not owner.recipe.values
+        self._is_learning = (
+            routine is not owner.recipe.choose and routine is not owner.recipe.values
+        )
 
     def results(self) -> list[Any]:
         ops, values = self._routine.ops, self._values

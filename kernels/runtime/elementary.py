@@ -62,7 +62,8 @@ def any_log(x: Lanes) -> Lanes:
 def power(x: Lanes, y: Lanes) -> Lanes:
     """xʸ, which for x < 0 needs a whole y."""
     size = where((y == 0.0) | (abs(x) == 1.0), 1.0, any_exp(y * any_log(abs(x))))
-    signed = where((y * 0.5).floor() == y * 0.5, size, where(y.floor() == y, -size, nan))
+    odd_or_not_whole = where(y.floor() == y, -size, where(x == -inf, size, nan))
+    signed = where((y * 0.5).floor() == y * 0.5, size, odd_or_not_whole)
     return where(x < 0.0, signed, size)
 
 

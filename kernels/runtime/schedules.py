@@ -42,14 +42,21 @@ class Rate(Part):
             for entry in ("table", "last", "covered")
         )
         if clock == "step":
-            self._previous, self._position, self._end = space.field(), space.field(INT), space.field(INT)
+            self._previous, self._position, self._end = (
+                space.field(),
+                space.field(INT),
+                space.field(INT),
+            )
         if clock == "visit":
             self._visits = space.reserve(n_places, INT)
 
     def start_run(self) -> None:
         if self.clock == "step":
             self._previous.value = self._value.value = self._after(Lanes.of(0))
-            self._position.value, self._end.value = self._place(Lanes.of(1)), self._place(self._last.value)
+            self._position.value, self._end.value = (
+                self._place(Lanes.of(1)),
+                self._place(self._last.value),
+            )
         if self.clock == "visit":
             self.space.fill(self._visits, self._n_places)
 

@@ -9,7 +9,19 @@ from itertools import accumulate
 from ..runtime.elementary import ROUGH_ERROR, exp, rough_exp
 from ..runtime.random import uniform
 from ..runtime.workspace import ILLEGAL, Workspace
-from ..staging import FLOAT, INT, Lanes, Variable, either, maximum, minimum, remembered, when, where, which
+from ..staging import (
+    FLOAT,
+    INT,
+    Lanes,
+    Variable,
+    either,
+    maximum,
+    minimum,
+    remembered,
+    when,
+    where,
+    which,
+)
 from .rows import Row, ShortRow, entrywise
 
 LOWEST_LEGAL = -sys.float_info.max

@@ -263,7 +263,7 @@ def test_a_new_alpha_epsilon_or_number_of_states_compiles_nothing():
 
 
 def test_schedules_follow_their_formulas_past_the_tabulated_values(monkeypatch):
-    from fasttd.run.binding import jobs
+    from fasttd.run.binding import rates
 
     schedules = {
         "alpha": td.schedules.polynomial(0.7, 0.3, by="step"),
@@ -277,7 +277,7 @@ def test_schedules_follow_their_formulas_past_the_tabulated_values(monkeypatch):
         "record": "q",
     }
     tabulated = td.sweep(random_mdp(0), **schedules, **settings)
-    monkeypatch.setattr(jobs, "_LONGEST_TABLE", 5)
+    monkeypatch.setattr(rates, "_LONGEST_TABLE", 5)
     xr.testing.assert_identical(td.sweep(random_mdp(0), **schedules, **settings), tabulated)
 
 

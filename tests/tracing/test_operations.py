@@ -111,5 +111,5 @@ def test_a_changed_global_is_never_stale_and_resumes_no_other_store(monkeypatch,
     assert td.sweep(env, store=tmp_path / "runs", **settings).q.values.item() == 1
     monkeypatch.setitem(globals(), "LEVEL", 2.0)
     assert td.sweep(env, **settings).q.item() == 2
-    with pytest.raises(ValueError, match="learners"):
+    with pytest.raises(ValueError, match="ReadsGlobal, or a value that it uses"):
         td.sweep(env, store=tmp_path / "runs", **settings)
