@@ -65,7 +65,7 @@ class Rate(Part):
             self._value.value = self._after(self.space.episode.value)
 
     def count_step(self) -> None:
-        """Look the next value up ahead of its use, so that the look-up needs no stage of its own."""
+        """Look the next value up ahead of its use, so that this needs no stage of its own."""
         if self.clock == "step":
             self._previous.value = self._value.value
             self._value.value = self._after(self.space.steps, self._position.value)

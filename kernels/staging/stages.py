@@ -230,7 +230,9 @@ def _is_in_register(value: Lanes) -> bool:
 
 def _home_of(value: Lanes) -> Field | None:
     """A field that holds `value`."""
-    field, version = value.home or (None, None)
+    if value.home is None:
+        return None
+    field, version = value.home
     # In a loop, a field may be changed further on and the value then be wanted again.
     is_stale = version is not None and (version != field.version or emitter().depth)
     return None if is_stale else field
