@@ -81,7 +81,9 @@ def along_actions(rule: Callable[[NDArray[Any]], NDArray[Any]], table: Any) -> A
 
 
 def _indexed(frame: pd.DataFrame) -> pd.DataFrame:
-    """The states are a column in a table that comes back from a CSV file."""
+    """Undo what `read_csv` and `pivot` add: a column of states, and a heading over all columns."""
+    if frame.columns.names[1:] == ["action"] and len(frame.columns.unique(0)) == 1:
+        frame = frame.droplevel(0, axis="columns")
     return frame.set_index("state") if "state" in frame.columns.tolist() else frame
 
 

@@ -183,3 +183,9 @@ def test_sel_finds_a_tuple(tmp_path):
     with xr.open_dataset(tmp_path / "result.nc") as plain:
         assert plain.identical(result)
         assert (plain.q - result.q).shape == result.q.shape
+
+
+def test_a_pivot_may_keep_the_heading_of_its_values():
+    env = td.envs.cliff_walking()
+    long = td.solve(env).policy.to_dataframe().reset_index()
+    assert td.evaluate(env, long.pivot(index="state", columns="action")).start_value == -13

@@ -22,7 +22,6 @@ from .model import Tolerance, action_values, by_scale, model_of, n_states, witho
 from .optimum import optimum
 
 _TABLE = ("state", "action")
-_DEFAULT_TOLERANCE = Tolerance(absolute=1e-8, relative=1e-12)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # An overflow is reported in words.
@@ -38,9 +37,9 @@ def solve(
 ) -> xr.Dataset:
     """Find the optimal `v`, `q`, `policy` and `start_value`, each value to within `tolerance`.
 
-    That is 1e-8 by default, or 12 digits of values too large for it. With `epsilon`, find the best
-    ε-greedy policy. `method` is "auto", "policy_iteration", "value_iteration",
-    "modified_policy_iteration" or "linear_program".
+    That is 1e-8 by default, less if all rewards are small, and 12 digits of values too large for
+    it. With `epsilon`, find the best ε-greedy policy. `method` is "auto", "policy_iteration",
+    "value_iteration", "modified_policy_iteration" or "linear_program".
 
     At γ = 1 the policy terminates wherever an optimal one does. A state that may lose reward for
     ever is worth -inf. If a start is, or any value is +inf or undefined, a ValueError names it.
@@ -149,8 +148,11 @@ def _checked(
             given = "gamma" if horizon is None else "horizon"
             raise ValueError(f"criterion='average' counts all steps alike; leave out {given}")
         gamma = 1
-    limit = _DEFAULT_TOLERANCE
-    if tolerance is not None:
+    if tolerance is None:
+        reward = model_of(env, 1.0)[0].reward
+        unit = min(1.0, float(max(reward.max(), -reward.min())) or 1.0)
+        limit = Tolerance(absolute=max(1e-8 * unit, 1e-300), relative=1e-12)
+    else:
         limit = Tolerance(checks.number("tolerance", tolerance))
     if limit.absolute <= 0:
         raise ValueError(f"tolerance must be above 0, not {tolerance!r}")

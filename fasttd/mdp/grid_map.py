@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 KEY = "S start, G goal, C cliff, H hole, # wall, . or F floor"
 _NAMES = {"START": "S", "GOAL": "G", "CLIFF": "C", "HOLE": "H", "WALL": "#", "FLOOR": "."}
 _STANDARD = {letter: letter for letter in _NAMES.values()} | {"F": "."}
@@ -43,11 +45,13 @@ class Legend:
 def read_map(text: str | Sequence[str], legend: Legend) -> tuple[str, ...]:
     """Give the rows of a map, one letter to a cell, each spelled as a key of `legend.meaning`."""
     if not isinstance(text, str):
-        if not (isinstance(text, Sequence) and all(isinstance(row, str) for row in text)):
+        if isinstance(text, np.ndarray) and text.dtype.kind in "SU":  # As FrozenLake's `desc` is.
+            text = text.astype(str).tolist()
+        if not (isinstance(text, Sequence) and all(map(_is_row, text))):
             raise TypeError(
                 f"text must be the map itself, as a string or a list of rows, not {text!r:.80}"
             )
-        text = "\n".join(row.rstrip("\r\n") for row in text)
+        text = "\n".join("".join(row).rstrip("\r\n") for row in text)
     text = text.removeprefix("\ufeff")
     if not (blank_cells := " " in legend.own):
         marks = {mark: space for mark, space in _SPREADSHEET.items() if mark not in legend.own}
@@ -61,6 +65,12 @@ def read_map(text: str | Sequence[str], legend: Legend) -> tuple[str, ...]:
     rows = _rows_with_blank_cells(lines) if blank_cells else _rows_without_spaces(lines)
     respell = str.maketrans(spellings)
     return tuple(row.translate(respell) for row in rows)
+
+
+def _is_row(row: object) -> bool:
+    if isinstance(row, list | tuple):
+        return all(isinstance(cell, str) and len(cell) == 1 for cell in row)
+    return isinstance(row, str)
 
 
 def _refuse_letters(lines: dict[int, str], unknown: set[str]) -> None:

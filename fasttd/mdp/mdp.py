@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
 from .arrays import read_arrays
+from .axes import Axes
 from .draft import Draft, Labels, checked_outcomes, checked_start, refuse_dead_ends
 from .function import Actions, OutcomeFunction, search
 from .grid import Grid
 from .grid_world import read_grid
 from .gymnasium_import import read_gymnasium
-from .labels import coordinate, listed
+from .labels import coordinate
 from .outcomes import Outcomes
 from .switching import Frame, checked_steps, refuse_other_frames, shared_default
 
@@ -70,8 +71,16 @@ class MDP:
         grid: Grid | None = None,
     ) -> None:
         defaults = _defaults(gamma, max_steps)
-        outcomes, mask = read_arrays(next_state, reward, probability, terminated, legal, reward_sd)
-        labels = _labels(state_labels, action_labels, mask)
+        axes = Axes(state_labels, action_labels)
+        outcomes, mask = read_arrays(
+            axes.table("next_state", next_state),
+            axes.table("reward", reward),
+            axes.table("probability", probability),
+            axes.table("terminated", terminated),
+            axes.table("legal", legal),
+            axes.table("reward_sd", reward_sd),
+        )
+        labels, start = axes.labels(*mask.shape), axes.by_state("start", start)
         if grid is not None and not (isinstance(grid, Grid) and grid.size == mask.shape):
             raise ValueError(
                 f"grid must be a Grid of {mask.shape} cells and moves, not {grid!r:.80}"
@@ -142,9 +151,16 @@ class MDP:
         from .matrix_rows import read_rows
 
         defaults = _defaults(gamma, max_steps)
+        axes = Axes(state_labels, action_labels)
+        if s_indices is None:
+            P = axes.matrices("P", P)
         rows = read_rows(P, layout, s_indices, a_indices)
-        draft = read_matrices(rows, R, terminal, pay_terminal, start)
-        states, actions = _labels(state_labels, action_labels, draft.legal)
+        if s_indices is None:
+            R = axes.rewards(R, *rows.of_pair.shape)
+        if getattr(terminal, "dtype", None) == np.bool_:
+            terminal = axes.by_state("terminal", terminal)
+        draft = read_matrices(rows, R, terminal, pay_terminal, axes.by_state("start", start))
+        states, actions = axes.labels(*draft.legal.shape)
         draft = draft._replace(state_labels=states, action_labels=actions)
         return cls.__new__(cls)._adopt(draft, defaults)
 
@@ -371,13 +387,6 @@ def _defaults(gamma: object, max_steps: object) -> dict[str, object]:
         "gamma": checks.number("gamma", gamma, 0, 1),
         "max_steps": None if max_steps is None else checks.whole("max_steps", max_steps),
     }
-
-
-def _labels(
-    states: Iterable[object] | None, actions: Iterable[object] | None, legal: NDArray[np.bool_]
-) -> tuple[Labels, Labels]:
-    n_states, n_actions = legal.shape
-    return listed("state_labels", states, n_states), listed("action_labels", actions, n_actions)
 
 
 def _counted(count: int, noun: str) -> str:

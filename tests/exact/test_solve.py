@@ -394,3 +394,9 @@ def test_a_large_undiscounted_problem_with_gains_and_losses_agrees_with_plain_sw
 def test_a_large_problem_whose_loops_gain_is_refused():
     with pytest.raises(ValueError, match=r"\+inf"):
         td.solve(large_random(0, lambda rng, shape: rng.random(shape) < 0.02))
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e12])
+def test_the_default_tolerance_suits_rewards_in_any_unit(unit):
+    env = td.MDP([[0, 1], [1, 0]], unit * np.array([[1, 0], [3, 0]]), gamma=0.9)
+    assert_allclose(td.solve(env).v / unit, [27, 30], rtol=1e-8)

@@ -190,3 +190,9 @@ def test_letters_of_one_kind_may_pay_differently():
 @pytest.mark.parametrize("limit", [{"gamma": 0.9}, {"max_steps": 5}])
 def test_a_map_may_go_on_for_ever_if_it_says_so(limit):
     assert not td.MDP.from_grid("S..", **limit).can_end
+
+
+def test_a_map_may_be_an_array_or_lists_of_letters():
+    rows = ["SFH", "FFG"]
+    for letters in (np.asarray(rows, "c"), np.array(rows), list(map(list, rows))):
+        assert td.MDP.from_grid(letters).grid.cells == ("S.H", "..G")
