@@ -113,9 +113,9 @@ def test_client_per_batch(benchmark, monkeypatch, seeds, client, folder, episode
     """
     worked, settle = [], Backlog.settle
 
-    def noting(self, batch, outcome):
-        worked.append(outcome.seconds)
-        return settle(self, batch, outcome)
+    def noting(self, batch, delivery):
+        worked.append(delivery.seconds)
+        return settle(self, batch, delivery)
 
     seconds_of(100, store=folder / "warm")
     monkeypatch.setattr(Backlog, "settle", noting)

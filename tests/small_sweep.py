@@ -62,9 +62,9 @@ def note_runs(monkeypatch):
         run = work.run_whole
 
         def run_and_note(*others):
-            rows, columns = np.nonzero((outcome := run(*others)).finished)
+            rows, columns = np.nonzero((delivery := run(*others)).finished)
             made.extend(zip(cells[rows].tolist(), seeds[columns].tolist(), strict=True))
-            return outcome
+            return delivery
 
         work.run_whole = run_and_note
         return work

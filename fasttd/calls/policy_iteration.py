@@ -15,11 +15,11 @@ from ..mdp.mdp import MDP, reach, require_env
 from ..plan.design import Column, Design
 from ..plan.environments import Environments
 from ..plan.experiment import Experiment, read_seeds
-from ..plan.outputs import Output
+from ..plan.outputs import OutputShape
 from ..plan.plan import Plan
 from ..plan.reading import read_design
 from ..plan.settings import algorithm_of, fraction, settings_of
-from ..plan.tables import Table, read_policy
+from ..plan.tables import GivenTable, read_policy
 from ..policies import shares
 from ..run.binding.layout import read_threads
 from ..run.dispatch import run_here
@@ -85,7 +85,7 @@ def policy_iteration(
     cells = [iterate(cell) for cell in range(design.size)]
     arrays = {name: np.stack([cell[name] for cell in cells]) for name in cells[0]}
     outputs = {
-        name: Output(("state", "action")[: array.ndim - 2], array.shape[2:], array.dtype.type)
+        name: OutputShape(("state", "action")[: array.ndim - 2], array.shape[2:], array.dtype.type)
         for name, array in arrays.items()
     }
     return label(plan, chosen, arrays, outputs).drop_vars("window")
@@ -98,7 +98,7 @@ def _evaluator(name: str, value: object) -> Any:
 def _iterate(
     plan: Plan,
     seeds: NDArray[np.int64],
-    first: Table,
+    first: GivenTable,
     max_rounds: int,
     margin: float,
     threads: int,
@@ -117,9 +117,9 @@ def _iterate(
     experiment = replace(plan.experiment, record=(learned,))
     for number in range(max_rounds):
         fixed = {name: value for name, value in settings.items() if name != "initial_q"}
-        fixed |= {f"initial_{learned}": Table({env: values[active]})}
+        fixed |= {f"initial_{learned}": GivenTable({env: values[active]})}
         design = Design({}, {name: Column([value]) for name, value in fixed.items()})
-        acting = Table({env: policy[active]})
+        acting = GivenTable({env: policy[active]})
         evaluation = Plan(plan.envs, design, experiment, learned == "v", acting, round=number)
         found = run_here(evaluation, seeds[active], threads)
         values[active], diverged[active] = found[learned][0], found["diverged"][0]

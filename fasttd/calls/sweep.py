@@ -17,7 +17,7 @@ from ..plan.names import OPTIONS
 from ..plan.plan import Plan
 from ..plan.reading import read_design
 from ..plan.settings import settings_of
-from ..plan.tables import Table, read_policy
+from ..plan.tables import GivenTable, read_policy
 from ..schedules import Schedule
 from .arguments import Algorithm, Envs, PerEnv, Swept, Trials, arguments_of
 from .carry_out import carry_out
@@ -167,7 +167,7 @@ def plan_control(
     )
 
 
-def _target_policy(envs: Environments, policy: object) -> Table | Literal["greedy"] | None:
+def _target_policy(envs: Environments, policy: object) -> GivenTable | Literal["greedy"] | None:
     if isinstance(policy, str):
         checks.choice("target_policy", policy, ["greedy"])
         return "greedy"

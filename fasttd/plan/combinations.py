@@ -5,7 +5,6 @@ from typing import Any
 
 from ..kernels.recipe import ONLINE, Recipe
 from ..learners.algorithm import Algorithm
-from ..schedules import Schedule
 from .experiment import Experiment
 from .settings import SETTINGS
 
@@ -49,7 +48,7 @@ def refuse_clashes(cell: Cell, experiment: Experiment) -> None:
                 f"{spelled(cell, waits)} needs max_steps: a frozen policy can loop for ever"
             )
     for approximation in ("network", "features"):
-        if uses(cell, approximation) and clock_of(cell["alpha"]) == "visit":
+        if uses(cell, approximation) and getattr(cell["alpha"], "clock", None) == "visit":
             raise _clash(cell, "alpha", approximation, "an update moves many values at once")
     if uses(cell, "exploring_starts") and "online_regret" in experiment.record:
         raise ValueError(
@@ -105,10 +104,6 @@ def spelled(cell: Cell, trait: str) -> str:
         return f"{trait}={cell[trait]!r}"
     algorithm: Algorithm = cell["algorithm"]
     return f"algorithm={algorithm.name!r}" if algorithm.is_built_in else f"algorithm={algorithm}"
-
-
-def clock_of(value: object) -> Any:
-    return value.clock if isinstance(value, Schedule) else "constant"
 
 
 def _clash(cell: Cell, first: str, second: str, reason: str) -> ValueError:

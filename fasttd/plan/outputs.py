@@ -13,7 +13,7 @@ from .settings import SETTINGS, kind_of
 _SHAPING = ("algorithm", "network", "features")
 
 
-class Output(NamedTuple):
+class OutputShape(NamedTuple):
     """One variable of a result, as far as a single run is concerned."""
 
     dims: tuple[str, ...]
@@ -42,7 +42,7 @@ def recorded_names(experiment: Experiment) -> list[str]:
 
 def outputs_of(
     experiment: Experiment, predicts: bool, cell: Mapping[str, Any], tables: Sequence[TableShape]
-) -> dict[str, Output]:
+) -> dict[str, OutputShape]:
     """What one cell's runs fill: the recorded measures that they have, and what those come from."""
     names, env = recorded_names(experiment), cell["env"]
     if "online_regret" in names:
@@ -71,15 +71,15 @@ def outputs_of(
     for name in filter(dims.__contains__, names):
         own = tuple(experiment.unit if dim == CLOCK else dim for dim in dims[name])
         dtype = MEASURES[name].dtype if name in MEASURES else float
-        outputs[name] = Output(own, tuple(sizes[dim] for dim in own), dtype)
+        outputs[name] = OutputShape(own, tuple(sizes[dim] for dim in own), dtype)
     return outputs
 
 
 def padded_outputs(
     experiment: Experiment,
     design: Design,
-    outputs_of_cell: Callable[[Mapping[str, Any]], dict[str, Output]],
-) -> dict[str, Output]:
+    outputs_of_cell: Callable[[Mapping[str, Any]], dict[str, OutputShape]],
+) -> dict[str, OutputShape]:
     """The outputs of all cells, each as large as the largest."""
     features = design.present("features")
 
@@ -111,7 +111,7 @@ def _why_absent(name: str, design: Design) -> str:
     return f"needs a network or features; a table is recorded as {values!r}"
 
 
-def _largest(name: str, outputs: Iterable[Output | None]) -> Output:
+def _largest(name: str, outputs: Iterable[OutputShape | None]) -> OutputShape:
     distinct = dict.fromkeys(outputs)
     first, *others = filter(None, distinct)
     for other in others:
@@ -123,4 +123,4 @@ def _largest(name: str, outputs: Iterable[Output | None]) -> Output:
     if len(distinct) == 1:
         return first
     shape = tuple(map(max, zip(first.shape, *(other.shape for other in others), strict=True)))
-    return Output(first.dims, shape, float, padded=True)
+    return OutputShape(first.dims, shape, float, padded=True)

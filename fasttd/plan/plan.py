@@ -13,10 +13,10 @@ from .combinations import refuse_clashes, refuse_unmet_needs
 from .design import Design, Group
 from .environments import Environments
 from .experiment import Experiment
-from .outputs import Output, outputs_of, padded_outputs, recorded_names
+from .outputs import OutputShape, outputs_of, padded_outputs, recorded_names
 from .own import refuse_ambiguous
 from .settings import kind_of
-from .tables import Table
+from .tables import GivenTable
 from .unused import refuse_unread, refuse_unused
 
 
@@ -29,11 +29,11 @@ class Plan:
     experiment: Experiment
     predicts: bool = False
     """It learns the state values of `target_policy`, or without one, of the policy that acts."""
-    behaviour_policy: Table | None = None
-    target_policy: Table | Literal["greedy"] | None = None
+    behaviour_policy: GivenTable | None = None
+    target_policy: GivenTable | Literal["greedy"] | None = None
     round: int = 0
     """Picks other random streams for the same seeds."""
-    filled: dict[str, Output] = field(init=False)
+    filled: dict[str, OutputShape] = field(init=False)
     """What the runs fill, padded to the largest: `outputs`, and what those are worked out from."""
 
     def __post_init__(self) -> None:
@@ -62,11 +62,11 @@ class Plan:
         return list(self.design.split(kind_of))
 
     @cached_property
-    def outputs(self) -> dict[str, Output]:
+    def outputs(self) -> dict[str, OutputShape]:
         """The variables of the result."""
         return {name: self.filled[name] for name in recorded_names(self.experiment)}
 
-    def outputs_of(self, cell: Mapping[str, Any]) -> dict[str, Output]:
+    def outputs_of(self, cell: Mapping[str, Any]) -> dict[str, OutputShape]:
         """What the runs of one cell fill, in the shapes of its own problem and learner."""
         return outputs_of(self.experiment, self.predicts, cell, self.recipe(cell).tables)
 
@@ -158,7 +158,7 @@ class Plan:
                 raise ValueError(
                     f"{never} the policy ends no episode; set max_steps, or an epsilon above 0"
                 )
-        if self.predicts and followed is not None and isinstance(self.target_policy, Table):
+        if self.predicts and followed is not None and isinstance(self.target_policy, GivenTable):
             from ..exact.approximation import refuse_uncovered
 
             refuse_uncovered(env, self.target_policy.entries_for(env), followed)
@@ -174,7 +174,7 @@ class Plan:
             if network.features is not None:
                 features_on(env, network)
         for weights in design.present("initial_weights"):
-            for features in design.present("features") if isinstance(weights, Table) else ():
+            for features in design.present("features") if isinstance(weights, GivenTable) else ():
                 given, width = weights.entries_for(env).shape, features.matrix_for(env).shape[1]
                 if given != (width,) and (self.predicts or given != (width, env.n_actions)):
                     raise ValueError(

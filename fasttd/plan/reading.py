@@ -11,7 +11,7 @@ from .environments import Environments
 from .names import refuse_unknown, suggestion
 from .own import own_settings
 from .settings import SETTINGS, Check, Setting, scheduled
-from .tables import Features, read_initial_table, read_initial_weights
+from .tables import GivenFeatures, read_initial_table, read_initial_weights
 
 _NETWORK_ALPHA = 0.001
 _TABLES = {
@@ -43,7 +43,7 @@ def read_design(
         check = settings[name].check
         if name == "features":
             check = _once_each(
-                lambda name, given: None if given is None else Features(envs, name, given)
+                lambda name, given: None if given is None else GivenFeatures(envs, name, given)
             )
         elif name == "alpha" and all(reader.values("network")):
             check = scheduled  # A learning rate has no upper limit.

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 
 
-class Table:
+class GivenTable:
     """Numbers by state, by state and action or by feature, that stand where a setting would."""
 
     def __init__(self, entries: Mapping[MDP, Floats]) -> None:
@@ -42,7 +42,7 @@ class Table:
         return _digest(self._entries.values())
 
 
-class Features:
+class GivenFeatures:
     """A checked (state, feature) matrix for each environment."""
 
     def __init__(self, envs: Environments, name: str, given: object) -> None:
@@ -65,7 +65,7 @@ class Features:
         )
 
 
-def read_policy(envs: Environments, name: str, policy: object) -> Table:
+def read_policy(envs: Environments, name: str, policy: object) -> GivenTable:
     def read(env: MDP, given: object) -> Floats:
         if (probabilities := as_probabilities(env, given, name)).ndim != 2:
             raise ValueError(
@@ -73,18 +73,18 @@ def read_policy(envs: Environments, name: str, policy: object) -> Table:
             )
         return probabilities
 
-    return Table(_for_each(envs, policy, read))
+    return GivenTable(_for_each(envs, policy, read))
 
 
-def read_initial_table(envs: Environments, name: str, given: Any) -> Table | None:
+def read_initial_table(envs: Environments, name: str, given: Any) -> GivenTable | None:
     """Give `initial_q` or `initial_v` as a table, unless it is one value or an axis of them."""
     by_state = name == "initial_v"
     if callable(given) or _is_table(given) or (by_state and _lists_state_values(envs[0], given)):
-        return Table(_for_each(envs, given, partial(_initial_values, name)))
+        return GivenTable(_for_each(envs, given, partial(_initial_values, name)))
     return None
 
 
-def read_initial_weights(envs: Environments, name: str, given: Any) -> Table | None:
+def read_initial_weights(envs: Environments, name: str, given: Any) -> GivenTable | None:
     """A list of numbers is a vector. Only a DataArray along `name` makes an axis of numbers."""
 
     def read(env: MDP, each: object) -> Floats:
@@ -97,7 +97,9 @@ def read_initial_weights(envs: Environments, name: str, given: Any) -> Table | N
         isinstance(item, Real | list | tuple | np.ndarray) for item in given
     )
     is_array = getattr(given, "ndim", 0) > 0 and name not in getattr(given, "dims", ())
-    return Table(_for_each(envs, given, read)) if callable(given) or is_list or is_array else None
+    return (
+        GivenTable(_for_each(envs, given, read)) if callable(given) or is_list or is_array else None
+    )
 
 
 def _for_each[Value](

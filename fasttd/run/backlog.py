@@ -11,7 +11,7 @@ from ..plan.design import Cells
 from ..plan.plan import Plan
 from .sheet import Arrays
 from .tiles import FULL_SPEED_RUNS, Tile, Tiling, even_part
-from .work import Outcome
+from .work import Delivery
 
 _BATCH_SECONDS = 1.0
 
@@ -69,23 +69,23 @@ class Backlog:
         self.n_out += batch.size
         return batch
 
-    def settle(self, batch: Batch, outcome: Outcome) -> Finished:
+    def settle(self, batch: Batch, delivery: Delivery) -> Finished:
         """Take back the runs that a batch left undone, and place the others."""
-        rows, columns = np.nonzero(outcome.finished)
+        rows, columns = np.nonzero(delivery.finished)
         self.n_out -= batch.size
         self.n_finished += len(rows)
         if len(rows) < batch.size:
-            self._waiting[np.ix_(batch.cells, batch.positions)] = ~outcome.finished
+            self._waiting[np.ix_(batch.cells, batch.positions)] = ~delivery.finished
             self.n_waiting += batch.size - len(rows)
             self._tiles.appendleft(batch.tile)
         if len(rows):
-            self._runs_per_second = len(rows) / outcome.seconds
+            self._runs_per_second = len(rows) / delivery.seconds
             # Runs so long that a batch gives some back are better offered to other workers at once.
             if len(rows) < batch.size:
                 self._fewest = min(len(rows), FULL_SPEED_RUNS)
-            elif outcome.seconds < _BATCH_SECONDS:
+            elif delivery.seconds < _BATCH_SECONDS:
                 self._fewest = FULL_SPEED_RUNS
-        return Finished(batch.tile, batch.cells[rows], batch.positions[columns], outcome.arrays)
+        return Finished(batch.tile, batch.cells[rows], batch.positions[columns], delivery.arrays)
 
     def _size(self, slots: int) -> int:
         """Batches shrink towards the end, so that the threads finish together."""

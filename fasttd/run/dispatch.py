@@ -18,7 +18,7 @@ from .progress import Progress
 from .runner import Runner
 from .sheet import Arrays
 from .tiles import Tiling, run_bytes
-from .work import Outcome
+from .work import Delivery
 from .workers.threads import Threads
 from .workers.workers import Workers
 
@@ -82,7 +82,7 @@ def fill(
         return
     budget = plan.experiment.budget
     most_runs = math.inf if whole else free_memory() / (COPIES_IN_FLIGHT * run_bytes(plan))
-    in_flight: dict[Future[Outcome], Batch] = {}
+    in_flight: dict[Future[Delivery], Batch] = {}
     with progress.up_to(backlog.n_waiting * budget), closing(start_workers(plan)) as workers:
         try:
             while backlog.n_waiting or in_flight:
@@ -106,7 +106,7 @@ def fill(
 
 
 def _collect(
-    in_flight: dict[Future[Outcome], Batch],
+    in_flight: dict[Future[Delivery], Batch],
     workers: Workers,
     backlog: Backlog,
     destination: Destination,
@@ -114,7 +114,7 @@ def _collect(
     done = wait(in_flight, _POLL_SECONDS, FIRST_COMPLETED).done
     # A failure is raised only once the work that arrived with it has been kept.
     for future in sorted(done, key=lambda each: each.cancelled() or bool(each.exception())):
-        runs = backlog.settle(in_flight.pop(future), workers.outcome(future))
+        runs = backlog.settle(in_flight.pop(future), workers.delivery(future))
         if len(runs.cells):
             destination.add(runs)
 

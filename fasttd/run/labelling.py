@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .. import checks
 from ..plan.experiment import Seeds
-from ..plan.outputs import Output
+from ..plan.outputs import OutputShape
 from ..plan.plan import Plan
 from ..selection_index import selectable
 from ..version import __version__
@@ -34,7 +34,7 @@ def label(
     plan: Plan,
     seeds: Seeds,
     arrays: Mapping[str, Any],
-    outputs: Mapping[str, Output] | None = None,
+    outputs: Mapping[str, OutputShape] | None = None,
 ) -> xr.Dataset:
     """`arrays` holds each output as (cell, seed, ...), in NumPy or in Dask."""
     design, outputs = plan.design, outputs or plan.outputs

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..plan.design import Cells
-from ..plan.outputs import Output
+from ..plan.outputs import OutputShape
 
 Arrays = dict[str, NDArray[Any]]
 """Outputs by name, each over (cell, seed, ...)."""
@@ -16,7 +16,7 @@ _WRITTEN_WHOLE = {"returns", "lengths", "rewards", "episodes", "q", "v"}
 """Kernels write every entry of these, so a pass to blank them would be wasted."""
 
 
-def blank(outputs: Mapping[str, Output], n_cells: int, n_seeds: int) -> Arrays:
+def blank(outputs: Mapping[str, OutputShape], n_cells: int, n_seeds: int) -> Arrays:
     """Counts start at 0. Elsewhere, what no run writes is NaN."""
     arrays: Arrays = {}
     for name, output in outputs.items():
@@ -37,7 +37,11 @@ class Sheet:
     """
 
     def __init__(
-        self, outputs: Mapping[str, Output], job_cells: Cells, batch: Arrays, batch_cells: Cells
+        self,
+        outputs: Mapping[str, OutputShape],
+        job_cells: Cells,
+        batch: Arrays,
+        batch_cells: Cells,
     ) -> None:
         self.job_cells, self.n_seeds = job_cells, batch["diverged"].shape[1]
         self._batch, self._batch_cells = batch, batch_cells

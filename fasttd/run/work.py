@@ -20,7 +20,7 @@ _LOOK_SECONDS = 0.01
 _PAST_EVERY_RUN = 2**62
 
 
-class Outcome(NamedTuple):
+class Delivery(NamedTuple):
     finished: NDArray[np.bool_]
     """Over the batch's (cell, seed)."""
     arrays: Arrays
@@ -28,8 +28,8 @@ class Outcome(NamedTuple):
     seconds: float
 
     @staticmethod
-    def nothing(cells: Cells, seeds: Seeds) -> "Outcome":
-        return Outcome(np.zeros((len(cells), len(seeds)), bool), {}, 0)
+    def nothing(cells: Cells, seeds: Seeds) -> "Delivery":
+        return Delivery(np.zeros((len(cells), len(seeds)), bool), {}, 0)
 
 
 class Work:
@@ -69,7 +69,7 @@ class Work:
             self._stop.fill(1)
             raise
 
-    def run_whole(self, others: Sequence[Future[None]] = ()) -> Outcome:
+    def run_whole(self, others: Sequence[Future[None]] = ()) -> Delivery:
         """Make every run. `others` are further threads' `make_calls`."""
         began = time.perf_counter()
         self.make_calls()
@@ -81,9 +81,9 @@ class Work:
         finished = (arrays["total_steps"] > 0) | (not self._is_cut_short)
         rows = slice(None) if finished.all() else finished.ravel()
         flat = {name: array.reshape(-1, *array.shape[2:])[rows] for name, array in arrays.items()}
-        return Outcome(finished, flat, time.perf_counter() - began)
+        return Delivery(finished, flat, time.perf_counter() - began)
 
-    def run_for_a_while(self) -> Outcome:
+    def run_for_a_while(self) -> Delivery:
         """Make the runs that can be begun in a short time."""
         with self._impatience():
             return self.run_whole()

@@ -14,7 +14,7 @@ from ..exact.model import look_ahead, model_of, paying
 from ..exact.regret import GreedyRegret, GreedyReturn
 from ..mdp.mdp import MDP, reach
 from ..plan.plan import Plan
-from ..plan.tables import Table
+from ..plan.tables import GivenTable
 from ..policies import Floats, shares
 
 Poll = Callable[[], None]
@@ -55,7 +55,7 @@ class Yardstick:
             exact = evaluate(phase, policy, self._gamma).v.to_numpy()
             counted = reach(phase, policy > 0)[0]
         else:
-            if name == "rms_error" and isinstance(target, Table):
+            if name == "rms_error" and isinstance(target, GivenTable):
                 exact = evaluate(phase, self._entries(target), self._gamma).q.to_numpy()
             else:
                 exact = self._solved(
@@ -94,7 +94,7 @@ class Yardstick:
         )
 
     def _entries(self, policy: object) -> Floats:
-        assert isinstance(policy, Table)
+        assert isinstance(policy, GivenTable)
         return policy.entries_for(self._cell["env"])
 
     def _action_values(self, tables: Floats) -> Floats:

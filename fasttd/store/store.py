@@ -40,6 +40,7 @@ class Store:
             for name, (_, shape, dtype, _) in plan.outputs.items()
         }
         self._template = label(plan, seeds, blanks)
+        _refuse_lookalikes([FINISHED, *map(str, self._template.variables)])
         self._streams = streams_version(plan)
         self._positions: slice | Seeds = slice(len(seeds))
         """Where the seeds that were asked for lie among the stored ones."""
@@ -151,6 +152,17 @@ def read_store(path: Path) -> xr.Dataset:
     finished = xr.DataArray(marks, dims=result["diverged"].dims)
     # A kill can leave some outputs of a run that is not marked, and a live sweep writes on.
     return result.where(finished).assign({FINISHED: finished})
+
+
+def _refuse_lookalikes(names: list[str]) -> None:
+    """Each name is a folder, and the disks of macOS and Windows do not tell Q from q."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if (other := seen.setdefault(name.casefold(), name)) != name:
+            raise ValueError(
+                f"a store cannot hold both {other} and {name}, which differ only in case; "
+                "rename the learner's table or setting"
+            )
 
 
 def _open(path: Path, advice: str = "") -> zarr.Group:

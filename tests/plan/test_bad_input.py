@@ -7,10 +7,11 @@ import pytest
 
 import fasttd as td
 from fasttd.plan.plan import Plan
-from fasttd.schedules import exponential, linear, sequence
+from fasttd.schedules import exponential, linear, sequence, visit_count
 
 CLIFF = td.envs.cliff_walking()
 UP = np.zeros(48, int)
+ONES = np.ones((48, 2))
 
 
 @pytest.mark.parametrize(
@@ -70,6 +71,20 @@ UP = np.zeros(48, int)
         ({"behaviour_policy": UP}, "the policy ends no episode"),
         ({"behaviour_policy": UP + 4}, "behaviour_policy is 4 at state 0"),
         ({"target_policy": "greedy"}, "target_policy does not combine with algorithm='q_learning'"),
+        ({"episodes": 10**9, "record": "q_over_time"}, "1,536.0 GB of memory"),
+        ({"correction": "trees", "n_step": 2}, "'watkins', not 'trees'"),
+        ({"planning_bonus": 0.1}, "planning_bonus has no effect without planning_steps"),
+        ({"planning_bonus": -1, "planning_steps": 1}, "planning_bonus must be a finite number of"),
+        ({"exploring_starts": 1}, "exploring_starts must be True or False, not 1"),
+        ({"features": np.ones((47, 2))}, "features has shape (47, 2); it must have a row"),
+        ({"features": {"a": np.full((48, 2), np.inf)}}, "features['a'] is inf at state 0"),
+        ({"features": {}}, "features is empty"),
+        ({"features": ONES, "initial_q": 1}, "their values come from initial_weights"),
+        ({"features": ONES, "alpha": visit_count()}, "an update moves many values at once"),
+        ({"features": ONES, "network": td.Network()}, "give the features to the Network"),
+        ({"features": ONES, "initial_weights": [1, 2, 3]}, "shape (3,), and there are 2 features"),
+        ({"features": ONES, "initial_weights": [1, np.nan]}, "initial_weights is nan at feature 1"),
+        ({"initial_weights": 1}, "initial_weights has no effect without features"),
         ({"update": "episode"}, "update='episode' needs max_steps"),
         ({"algorithm": "monte_carlo"}, "algorithm='monte_carlo' needs max_steps"),
         ({"n_step": [1, 2], "trace_decay": 0.5}, "n_step=2 does not combine with trace_decay=0.5"),
@@ -97,6 +112,10 @@ def test_sweep_names_the_mistake(arguments, message, no_kernels):
         (
             lambda: td.predict(CLIFF, UP, algorithm="sarsa", episodes=1),
             "'tdc', not 'sarsa'",
+        ),
+        (
+            lambda: td.predict(CLIFF, UP, behaviour_policy=UP + 1, steps=1),
+            "state 36",
         ),
         (lambda: td.policy_iteration(CLIFF, episodes=1), "needs max_steps"),
         (lambda: td.history(CLIFF, episodes=2, window=2), "takes no window"),

@@ -68,6 +68,29 @@ def test_a_function_gives_each_environment_its_own_table():
         assert_padded(result.sel(env=n), alone)
 
 
+def test_environments_that_share_lanes_keep_their_own_policies_and_features():
+    def drawn(env, *shape):
+        return np.random.default_rng(int(env.digest, 16)).random(shape)
+
+    def predict(envs):
+        return td.predict(
+            envs,
+            lambda env: (drawn(env, *env.legal.shape) * env.legal).argmax(1),
+            behaviour_policy=lambda env: env.legal / env.legal.sum(1, keepdims=True),
+            features=lambda env: drawn(env, env.n_states, 3),
+            initial_weights=lambda env: drawn(env, 3),
+            episodes=8,
+            seeds=4,
+            threads=1,
+            record=["weights", "rms_error", "projected_error"],
+        )
+
+    envs = [random_mdp(0), random_mdp(1, gamma=0.5), random_mdp(2)]
+    result = predict(envs)
+    for label, env in enumerate(envs):
+        assert_padded(result.sel(env=label), predict(env))
+
+
 @pytest.mark.parametrize("keys", [np.linspace(0, 0.3, 4), [(1, "a"), (2, "b")], ["a", 1, None]])
 def test_an_environment_is_selected_by_its_key(keys, tmp_path):
     result = td.sweep({key: random_mdp(i) for i, key in enumerate(keys)}, episodes=1)

@@ -87,6 +87,15 @@ def test_a_store_knows_a_learner_by_what_it_does(notebook, tmp_path, monkeypatch
         sweep()
 
 
+def test_names_that_some_disks_confuse_are_refused(tmp_path):
+    class Shouting(td.Learner):
+        Q = td.table()
+
+    with pytest.raises(ValueError, match="both q and Q"):
+        td.sweep(ENVS, algorithm=Shouting, episodes=1, record=["q", "Q"], store=tmp_path / "kept")
+    assert not (tmp_path / "kept").exists()
+
+
 def test_linear_prediction_off_policy(pool, tmp_path):
     def predict(**more):
         return td.predict(

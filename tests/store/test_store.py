@@ -94,11 +94,11 @@ def test_tiles_cover_each_run_once_and_make_few_files(alphas, epsilons, seeds, e
 def test_batches_that_are_cut_short_give_back_their_runs(tmp_path, monkeypatch, runs_made):
     monkeypatch.setattr(work, "_PATIENCE_SECONDS", 0)
     monkeypatch.setattr(work, "_LOOK_SECONDS", 0.001)
-    outcomes, original = [], work.Outcome
-    monkeypatch.setattr(work, "Outcome", lambda *a: outcomes.append(a[0].all()) or original(*a))
+    deliveries, original = [], work.Delivery
+    monkeypatch.setattr(work, "Delivery", lambda *a: deliveries.append(a[0].all()) or original(*a))
     uneven = {"epsilon": [0.05, 1], "episodes": 200, "seeds": 150}
     result = sweep(**uneven, store=tmp_path)
-    assert not all(outcomes)
+    assert not all(deliveries)
     assert len(runs_made) == len(set(runs_made)) == 900
     assert_same(result, sweep(**uneven))
 

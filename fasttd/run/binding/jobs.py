@@ -19,7 +19,7 @@ from ...mdp.mdp import MDP
 from ...plan.design import Cells
 from ...plan.plan import Plan
 from ...plan.settings import kind_of
-from ...plan.tables import Table
+from ...plan.tables import GivenTable
 from .rates import Rates, clock_of
 from .tables import by_pair, feature_arrays, feature_kind, padded
 from .world import NEVER, problem_of, world_inputs
@@ -154,7 +154,7 @@ class Job:
         positions = design.positions(name, self.cells) if name in design else self.cells * 0
         locations, spreads = np.ascontiguousarray(starts[positions].T)
         sizes = np.array([max(problem_of(env).largest_reward, 1) for env in self._envs])
-        if isinstance(given, Table):
+        if isinstance(given, GivenTable):
             n_dims = 1 if self._plan.predicts else 2
 
             def table(env: MDP) -> NDArray[np.float64]:
@@ -173,7 +173,7 @@ class Job:
             "setting bound": bounds,
         }
         return InitialKind(
-            isinstance(given, Table), given.kind if isinstance(given, Distribution) else None
+            isinstance(given, GivenTable), given.kind if isinstance(given, Distribution) else None
         )
 
     def _features(self, recipe: Recipe) -> FeatureKind | None:
@@ -197,7 +197,7 @@ class Job:
         return architecture_of(network)
 
 
-def _location_and_spread(initial: float | Distribution | Table | None) -> tuple[float, float]:
+def _location_and_spread(initial: float | Distribution | GivenTable | None) -> tuple[float, float]:
     if isinstance(initial, Distribution):
         return initial.location, initial.spread
-    return (0.0 if isinstance(initial, Table | None) else initial), 0.0
+    return (0.0 if isinstance(initial, GivenTable | None) else initial), 0.0

@@ -16,7 +16,7 @@ from ...plan.design import Cells
 from ...plan.experiment import Seeds
 from ...plan.plan import Plan
 from ..runner import Runner
-from ..work import Outcome, Work
+from ..work import Delivery, Work
 from .parcel import pack, refuse_other_software, software
 from .workers import Workers
 
@@ -42,7 +42,7 @@ class Cluster(Workers):
         self._executor = client.get_executor(pure=False)
         self._first_result_time = math.inf
         self._deaths = 0
-        self._sent: dict[Future[Outcome], tuple[Cells, Seeds, int]] = {}
+        self._sent: dict[Future[Delivery], tuple[Cells, Seeds, int]] = {}
         """Each batch, with the count of deaths when it left."""
         resident = _Resident(pack(plan))
         for attempts_left in reversed(range(_MOST_DEATHS)):
@@ -61,8 +61,8 @@ class Cluster(Workers):
             self._next_count = time.monotonic() + _RECOUNT_SECONDS
         return self._slots
 
-    def submit(self, cells: Cells, seeds: Seeds) -> Future[Outcome]:
-        future: Future[Outcome] = self._executor.submit(
+    def submit(self, cells: Cells, seeds: Seeds) -> Future[Delivery]:
+        future: Future[Delivery] = self._executor.submit(
             fasttd_batch, software(), self._name, cells, seeds
         )
         self._sent[future] = cells, seeds, self._deaths
@@ -74,10 +74,10 @@ class Cluster(Workers):
         seconds = max(0, time.monotonic() - self._first_result_time)
         return int(self._slots * min(_SPARE_PER_SECOND * seconds, _MOST_SPARE_PER_SLOT))
 
-    def outcome(self, future: Future[Outcome]) -> Outcome:
+    def delivery(self, future: Future[Delivery]) -> Delivery:
         cells, seeds, deaths_before = self._sent.pop(future)
         try:
-            outcome = future.result()
+            delivery = future.result()
         except CancelledError:
             raise ConnectionError(
                 "the Dask scheduler was lost during the sweep, or cancelled its batches"
@@ -90,11 +90,11 @@ class Cluster(Workers):
                     f"{self._deaths} Dask workers died in turn without finishing a run, the last "
                     f"at {error.last_worker.address}. They may lack memory: see their logs"
                 ) from None
-            return Outcome.nothing(cells, seeds)
-        if outcome.finished.any():
+            return Delivery.nothing(cells, seeds)
+        if delivery.finished.any():
             self._deaths = 0
             self._first_result_time = min(self._first_result_time, time.monotonic())
-        return outcome
+        return delivery
 
     def close(self) -> None:
         if self._client.status == "running":
@@ -102,12 +102,12 @@ class Cluster(Workers):
                 self._client.unregister_worker_plugin(self._name)
 
 
-def fasttd_batch(wanted: str, name: str, cells: Cells, seeds: Seeds) -> Outcome:
+def fasttd_batch(wanted: str, name: str, cells: Cells, seeds: Seeds) -> Delivery:
     """Its name is what Dask's dashboard shows."""
     refuse_other_software(wanted)
     resident = get_worker().plugins.get(name)
     if not isinstance(resident, _Resident):  # The sweep has ended.
-        return Outcome.nothing(cells, seeds)
+        return Delivery.nothing(cells, seeds)
     return resident.run(cells, seeds)
 
 
@@ -129,7 +129,7 @@ class _Resident(WorkerPlugin):
         for work in self._under_way.copy():
             work.halt()
 
-    def run(self, cells: Cells, seeds: Seeds) -> Outcome:
+    def run(self, cells: Cells, seeds: Seeds) -> Delivery:
         with self._unpacking:
             if self._runner is None:
                 self._runner, self._parcel = Runner(pickle.loads(self._parcel)), b""
@@ -139,6 +139,6 @@ class _Resident(WorkerPlugin):
                 with suppress(CancelledError):
                     return work.run_for_a_while()
             # A worker that is shut down in mid-batch must not fail the sweep.
-            return Outcome.nothing(cells, seeds)
+            return Delivery.nothing(cells, seeds)
         finally:
             self._under_way.remove(work)

@@ -10,7 +10,7 @@ from ...plan.design import Cells
 from ...plan.experiment import Seeds
 from ...plan.plan import Plan
 from ..runner import Runner
-from ..work import Outcome
+from ..work import Delivery
 from .parcel import pack, refuse_other_software, software
 from .workers import Workers
 
@@ -31,14 +31,14 @@ class Pool(Workers):
     def slots(self) -> int:
         return self._size
 
-    def submit(self, cells: Cells, seeds: Seeds) -> Future[Outcome]:
+    def submit(self, cells: Cells, seeds: Seeds) -> Future[Delivery]:
         parcel = self._parcel if self._n_parcels_sent < self._n_parcels_due else None
         self._n_parcels_sent += parcel is not None
         future = self._executor.submit(run_in_pool, software(), self._name, parcel, cells, seeds)
         future.add_done_callback(partial(self._note_lack, self._n_parcels_sent))
         return future
 
-    def _note_lack(self, n_sent_before: int, future: Future[Outcome]) -> None:
+    def _note_lack(self, n_sent_before: int, future: Future[Delivery]) -> None:
         """One more parcel is due, unless one has left since this batch did."""
         if not (future.cancelled() or future.exception() or future.result().arrays):
             self._n_parcels_due = max(self._n_parcels_due, n_sent_before + 1)
@@ -50,13 +50,13 @@ _unpacking = threading.Lock()
 
 def run_in_pool(
     wanted: str, name: str, parcel: bytes | None, cells: Cells, seeds: Seeds
-) -> Outcome:
+) -> Delivery:
     """A process keeps the plans that it was last sent. Without this one, it finishes nothing."""
     refuse_other_software(wanted)
     with _unpacking:
         if name not in _runners:
             if parcel is None:
-                return Outcome.nothing(cells, seeds)
+                return Delivery.nothing(cells, seeds)
             _runners[name] = Runner(pickle.loads(parcel))
         runner = _runners[name] = _runners.pop(name)
         for old in list(_runners)[:-_PLANS_KEPT]:

@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from ...plan.design import Cells
 from ...plan.experiment import Seeds
 from ..runner import Runner
-from ..work import Outcome, Work
+from ..work import Delivery, Work
 from .workers import Workers
 
 
@@ -20,12 +20,12 @@ class Threads(Workers):
         self._runner, self._threads, self._share_batches = runner, threads, share_batches
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="fasttd")
         self._under_way: set[Work] = set()
-        self._work_of: dict[Future[Outcome], Work] = {}
+        self._work_of: dict[Future[Delivery], Work] = {}
 
     def slots(self) -> int:
         return 1 if self._share_batches else self._threads
 
-    def submit(self, cells: Cells, seeds: Seeds) -> Future[Outcome]:
+    def submit(self, cells: Cells, seeds: Seeds) -> Future[Delivery]:
         work = self._runner.prepare(cells, seeds, self._threads if self._share_batches else 1)
         self._under_way.add(work)  # Before it begins, so that Ctrl-C cannot leave it running.
         if self._share_batches:
@@ -37,7 +37,7 @@ class Threads(Workers):
         self._work_of[future] = work
         return future
 
-    def outcome(self, future: Future[Outcome]) -> Outcome:
+    def delivery(self, future: Future[Delivery]) -> Delivery:
         self._under_way.remove(self._work_of.pop(future))
         return future.result()
 

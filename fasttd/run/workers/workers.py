@@ -5,7 +5,7 @@ from concurrent.futures import Future
 
 from ...plan.design import Cells
 from ...plan.experiment import Seeds
-from ..work import Outcome
+from ..work import Delivery
 
 
 class Workers(ABC):
@@ -14,13 +14,13 @@ class Workers(ABC):
         """How many batches can run at once."""
 
     @abstractmethod
-    def submit(self, cells: Cells, seeds: Seeds) -> Future[Outcome]: ...
+    def submit(self, cells: Cells, seeds: Seeds) -> Future[Delivery]: ...
 
     def spare_batches(self) -> int:
         """How many more batches to queue than are needed to keep the slots busy."""
         return 0
 
-    def outcome(self, future: Future[Outcome]) -> Outcome:
+    def delivery(self, future: Future[Delivery]) -> Delivery:
         """Take the result of a batch that has ended."""
         return future.result()
 

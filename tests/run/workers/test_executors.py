@@ -92,11 +92,11 @@ def test_a_worker_with_another_version_is_refused(request, monkeypatch, kind):
 def test_a_worker_killed_in_mid_sweep_changes_no_bit(client, monkeypatch, tmp_path):
     victims, settle = [min(client.run(os.getpid).values())], backlog.Backlog.settle
 
-    def killing(self, batch, outcome):
+    def killing(self, batch, delivery):
         if victims:
             assert self.n_waiting
             os.kill(victims.pop(), signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
-        return settle(self, batch, outcome)
+        return settle(self, batch, delivery)
 
     monkeypatch.setattr(backlog.Backlog, "settle", killing)
     settings = {"seeds": 400, "episodes": 2000, "window": 100}
