@@ -81,8 +81,11 @@ def _best_places(runs: Runs) -> list[Place]:
 
 
 def _typical_path(env: MDP, result: xr.Dataset) -> list[str]:
-    tables = result["q"].to_numpy()[~result["diverged"].to_numpy()]
-    counts = Counter(greedy_path(env, table) for table in tables)
+    sound = ~result["diverged"].to_numpy()
+    # In a world that switches, each run's path lies in the world of its last step.
+    phases = [env.phase_after(steps - 1) for steps in result["total_steps"].to_numpy()[sound]]
+    paths = list(map(greedy_path, phases, result["q"].to_numpy()[sound]))
+    counts = Counter(paths)
     if not counts:
         return ["every run diverged"]
     path = max(counts, key=lambda path: (path.ends, counts[path]))
@@ -90,7 +93,7 @@ def _typical_path(env: MDP, result: xr.Dataset) -> list[str]:
     tally = f"in {counts[path]} of {seeds} run{'s' * (seeds > 1)}"
     if loops := sum(count for path, count in counts.items() if not path.ends):
         tally += f"; {loops} loop{'s' * (loops == 1)}" if path.ends else "; none ends"
-    return [*draw_path(env, path).splitlines(), tally]
+    return [*draw_path(phases[paths.index(path)], path).splitlines(), tally]
 
 
 def _side_by_side(pictures: list[list[str]]) -> str:

@@ -22,7 +22,7 @@ _MAX_ROWS = 40
 
 
 def run(arguments: Namespace) -> None:
-    env = environment_from(arguments.env)
+    *earlier, env = environment_from(arguments.env).phases
     files.check_outputs(arguments)
     given = {name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None}
     solution = td.solve(env, **given)
@@ -30,6 +30,8 @@ def run(arguments: Namespace) -> None:
         files.save_result(solution, arguments.out)
 
     print(_heading(env, solution, given))
+    if earlier:
+        print("This world switches. What is solved is its last phase.")
     for section in _sections(env, solution, limited="horizon" in given):
         print(f"\n{section}")
     if arguments.plot is not None:

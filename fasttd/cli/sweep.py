@@ -1,5 +1,6 @@
 """`python -m fasttd sweep`."""
 
+import logging
 import math
 from argparse import Namespace
 from collections.abc import Iterator
@@ -114,5 +115,11 @@ def _client(address: str | None) -> Iterator[dict[str, Any]]:
     if address is None:
         yield {}
         return
-    with checks.extra("distributed", "cluster").Client(address) as client:
-        yield {"executor": client}
+    distributed = checks.extra("distributed", "cluster")
+    # Dask logs tracebacks as it loses a scheduler, beside the error that the sweep raises.
+    logging.disable(logging.ERROR)
+    try:
+        with distributed.Client(address) as client:
+            yield {"executor": client}
+    finally:
+        logging.disable(logging.NOTSET)

@@ -260,6 +260,10 @@ class MDP:
 
         return MDPEnv(require_env(self))
 
+    def phase_after(self, steps: float) -> "MDP":
+        """The dynamics of the step that follows so many."""
+        return self.phases[sum(step <= steps for step in self.switch_steps)]
+
     @property
     def phases(self) -> tuple["MDP", ...]:
         """The plain MDPs that take turns, each but the first from its entry of `switch_steps`."""

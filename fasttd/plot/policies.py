@@ -16,7 +16,6 @@ from ..statistics.runs import Result, as_dataset, fixed_settings
 from . import by_state, grid_world, labels, style
 from .legend import add_legend
 from .panels import AxesLike, Panels, check_count
-from .references import phase_after
 
 _TIE = 1e-9  # Exact values that should be equal differ by less than this share of their size.
 _WITH_ACTIONS = 1.5  # How much taller a panel by state is with its actions below its values.
@@ -144,7 +143,7 @@ def _part(data: xr.Dataset, problems: Problems) -> tuple[MDP, xr.Dataset]:
         steps = data["step"] if "step" in data.coords else data.get("total_steps", np.inf)
         if _clock(data) == "episode":
             raise ValueError("to draw a world that switches at several times, sweep with steps=")
-        env = phase_after(env, float(np.max(steps)) - 1)
+        env = env.phase_after(float(np.max(steps)) - 1)
     return env, data
 
 

@@ -1,6 +1,5 @@
 """Exact figures to hold a learning curve against."""
 
-from bisect import bisect_right
 from collections.abc import Collection
 from functools import cache
 from typing import Any
@@ -67,7 +66,7 @@ class References:
             if len(starts) > 1 and start >= runs.span[0]:
                 ax.axvline(start, color="0.5", lw=0.8, label="the world changes", gid=NOTE)
             each_problem = [
-                self._heights(problem, phase_after(problem, start), part)
+                self._heights(problem, problem.phase_after(start), part)
                 for problem, part in zip(problems, parts, strict=False)
             ]
             for name in each_problem[0]:
@@ -104,10 +103,6 @@ class References:
 
 def has_lines(env: MDP, measure: str) -> bool:
     return measure in _MEASURES and not (measure == "rewards" and env.can_end)
-
-
-def phase_after(env: MDP, steps: float) -> MDP:
-    return env.phases[bisect_right(env.switch_steps, steps)]
 
 
 def draw_level(

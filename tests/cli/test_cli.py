@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -327,3 +328,21 @@ def test_curves_are_drawn_though_some_state_never_ends(run, tmp_path, text):
     (tmp_path / "map.txt").write_text(text)
     run("sweep map.txt --episodes 10 --max-steps 20 --plot curves.png")
     assert (tmp_path / "curves.png").stat().st_size
+
+
+def test_a_world_that_switches_is_shown_as_it_ends(run):
+    open_on_the_left = re.compile(r"^[.^] # # # # # # # #", re.MULTILINE)
+    assert open_on_the_left.search(run("solve blocking_maze"))
+    assert open_on_the_left.search(run("sweep blocking_maze --steps 1001 --seeds 2"))
+    assert not open_on_the_left.search(run("sweep blocking_maze --steps 1000 --seeds 2"))
+
+
+def test_a_lost_scheduler_is_one_line():
+    loopback = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, processes=False, **loopback) as cluster:
+        words = f"-m fasttd {SWEEP} --no-progress --scheduler {cluster.scheduler_address}".split()
+        impatient = os.environ | {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "2s"}
+        process = subprocess.Popen([sys.executable, *words], env=impatient, stderr=subprocess.PIPE)
+        while not cluster.scheduler.tasks and process.poll() is None:
+            time.sleep(0.05)
+    assert re.fullmatch(rb"fasttd: error: .*scheduler was lost.*\n", process.communicate()[1])
