@@ -50,6 +50,11 @@ def refuse_clashes(cell: Cell, experiment: Experiment) -> None:
     for approximation in ("network", "features"):
         if uses(cell, approximation) and getattr(cell["alpha"], "clock", None) == "visit":
             raise _clash(cell, "alpha", approximation, "an update moves many values at once")
+    if uses(cell, "features") and uses(cell, "trace_decay") and cell["trace"] == "replacing":
+        entries = cell["features"].matrix_for(cell["env"]).data
+        if (entries != entries[:1]).any():
+            reason = "replacing needs features that are either on or off; use 'dutch'"
+            raise _clash(cell, "trace", "features", reason)
     if uses(cell, "exploring_starts") and "online_regret" in experiment.record:
         raise ValueError(
             "exploring_starts does not combine with record='online_regret', which is measured "

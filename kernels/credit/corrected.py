@@ -29,9 +29,10 @@ class CorrectedReturns(Returns):
         if not self.recipe.whole_episodes:
             is_ready = self._count.value >= self.n
             self._start_return()
-            for age in rounds(where(in_any_lane(is_ready), self.n - 1, 0)):
-                self._extend_return(age + 1)
+            depth = where(in_any_lane(is_ready), self.n - 1, 0)
             with only(is_ready):
+                for age in rounds(depth):
+                    self._extend_return(age + 1)
                 self.update(self._pair.value, self._target.value)
 
     def flush(self) -> None:

@@ -87,7 +87,7 @@ class Routines:
         self._numbers = {name: space.column(f"setting {name}") for name in ("gamma", "bound")}
         self.gamma = self._numbers["gamma"]
         self._n_columns = max([1, *(table.n_columns for table in tables.values())])
-        self._n_pairs = space.n_states * self._n_columns
+        self._n_pairs = (space.n_states + 1) * self._n_columns
         n_updated = self._n_pairs * max([1, *(table.n_copies for table in tables.values())])
         self.rates = {
             name: Rate(space, name, clock, n_updated if name == "alpha" else space.n_states + 1)

@@ -101,7 +101,8 @@ class Episodes(Part):
         with when((ended | recorder.is_out_of_steps()) & ~space.has_diverged, likely=True):
             with when(~terminated & (not self._chooses_ahead), likely=False):
                 # An action is drawn and not taken, so that all learners use the stream alike.
-                self._choose(self._state.value) if self._history else self._stream.bits()
+                shows = self._history or self._agent.recipe.choose.details("draw")
+                self._choose(self._state.value) if shows else self._stream.bits()
             self._agent.credit.flush()
         with when(~space.has_diverged, likely=True):
             with when(ended & ~terminated, likely=False):

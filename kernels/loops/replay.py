@@ -87,7 +87,8 @@ class Replay:
             space.inputs.array("log_rewards")[row],
             where(terminated, space.end, next_state),
         )
-        step = Step(state, action, reward, next_state, terminated, maximum(next_action, 0))
+        next_action = where(terminated, 0, maximum(next_action, 0))
+        step = Step(state, action, reward, next_state, terminated, next_action)
         with when(~unusable, likely=True), space.fleet.together():
             agent.routines.arrive(next_state)
             agent.credit.learn(step)
