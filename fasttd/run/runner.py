@@ -21,7 +21,6 @@ from ..plan.plan import Plan
 from .binding.jobs import Job, Jobs
 from .binding.layout import Kernel, Layout, lay_out
 from .binding.tables import padded
-from .binding.world import problem_of
 from .scoring import Scoring
 from .sheet import Arrays, Sheet, blank
 from .work import Work
@@ -110,10 +109,9 @@ class Runner:
             averages = self.plan.predicts and not by_step
             probes = probes._replace(error="averaged" if averages else "at_window_end")
             job.inputs |= self._exact | {"exact_offsets": self._scoring.exact_offsets(job.cells)}
-        job.add_world()
         discounted, is_history = "discounted_returns" in outputs, self._loop == "history"
         record = RecordKind(experiment.unit, probes, discounted, is_history)
-        return EpisodesKernel(job.shape, job.agent, problem_of(job.example["env"]).kind, record)
+        return EpisodesKernel(job.shape, job.agent, job.add_world(is_history), record)
 
     def _call(self, job: Job, layout: Layout, status: NDArray[np.int64], sheet: Sheet) -> None:
         memory = aligned_zeros(1, layout.memory_words).view(np.float64)

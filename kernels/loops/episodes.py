@@ -8,7 +8,7 @@ from ..record.history import History
 from ..record.recording import RecordKind, recorder_for
 from ..runtime.random import Purpose, Stream
 from ..runtime.workspace import Part, Shape, Status, Workspace
-from ..staging import INT, Inputs, Lanes, alone, each, either, in_prologue, is_alone, only, when
+from ..staging import INT, Inputs, Lanes, alone, cut, each, either, in_prologue, is_alone, only, when
 from ..world.sampling import World, WorldKind
 
 
@@ -40,13 +40,14 @@ class Episodes(Part):
         self._history = History(space) if kernel.record.history else None
         super().__init__(space)
         self._chooses_ahead = self._agent.recipe.chooses_ahead
-        self._state, self._action, self._began = (space.field(INT) for _ in range(3))
+        self._state, self._row, self._action, self._began = (space.field(INT) for _ in range(4))
         self._max_steps = space.inputs.integer("max_steps")
 
     def tick(self) -> None:
         space, world, agent = self.space, self._world, self._agent
         with space.fleet.together():
             state = self._state.value
+            space.assume_place(state, space.n_actions, self._row.value)
             action = self._action.value if self._chooses_ahead else self._choose(state)
             aim = world.aim(state, action)
         space.tick.value += 1
@@ -58,7 +59,7 @@ class Episodes(Part):
             self._recorder.probes.count(state, action)
             if self._history:
                 self._history.stepped(state, action, outcome)
-            self._state.value = next_state
+            self._enter(next_state)
             agent.routines.arrive(next_state)
             next_action = self._choose_ahead(next_state, terminated)
             if self._chooses_ahead:
@@ -69,16 +70,21 @@ class Episodes(Part):
         self._recorder.report_progress()
 
     def start_episode(self) -> None:
-        self._state.value = state = self._world.start()
+        self._enter(state := self._world.start())
         self._began.value = self.space.tick.value
         self._set_deadline()
         self._agent.routines.arrive(state)
         if self._chooses_ahead:
             self._action.value = self._choose(state)
 
+    def _enter(self, state: Lanes) -> None:
+        self._state.value, self._row.value = state, self.space.place(state, self.space.n_actions)
+
     def _choose(self, state: Lanes) -> Lanes:
         is_first = self._began.value == self.space.tick.value
-        action = self._agent.choose(state, self._stream.bits(), is_first)
+        bits = self._stream.bits()
+        cut()
+        action = self._agent.choose(state, bits, is_first)
         if self._history:
             with when(~is_first):
                 self._history.amend(next_action=action)

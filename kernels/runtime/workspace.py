@@ -135,6 +135,10 @@ class Workspace:
         start = remembered(self._record, index, words)
         return start if column is None else remembered(Lanes.__add__, start, column)
 
+    def assume_place(self, index: Lanes, words: int, place: Lanes) -> None:
+        """Spare `place` the work, for a caller that has kept its result from the last tick."""
+        remembered(self._record, index, words, known=place)
+
     def _record(self, index: Lanes, words: int) -> Lanes:
         return self.base + times(index, words)
 

@@ -73,11 +73,14 @@ def nested(**attributes: Any) -> AbstractContextManager[None]:
     return changed(memory=emitter().memory.new_child(), **attributes)
 
 
-def remembered[Value](compute: Callable[..., Value], *arguments: object) -> Value:
+def remembered[Value](
+    compute: Callable[..., Value], *arguments: object, known: Value | None = None
+) -> Value:
     """`compute(*arguments)`, emitted only if those very arguments have not been seen before."""
     key = compute, *(each if isinstance(each, int) else (id(each),) for each in arguments)
     if key not in emitter().memory:
-        emitter().memory[key] = compute(*arguments), arguments  # Or their ids could be reused.
+        value = compute(*arguments) if known is None else known
+        emitter().memory[key] = value, arguments  # Or their ids could be reused.
     return emitter().memory[key][0]  # type: ignore[no-any-return]
 
 

@@ -225,7 +225,9 @@ def one_by_one(*values: Lanes) -> list[list[Lanes]]:
 
 
 def _is_in_register(value: Lanes) -> bool:
-    return value.stage is emitter().stage and _home_of(value) is None
+    """Whether this stage has worked it out, as opposed to just reading it from a field."""
+    is_as_read = isinstance(value.original, ir.LoadInstr) and _home_of(value) is not None
+    return value.stage is emitter().stage and not is_as_read
 
 
 def _home_of(value: Lanes) -> Field | None:

@@ -11,6 +11,8 @@ class WorldKind(NamedTuple):
     outcomes: Literal["single", "even", "ragged"]
     """One for each pair, the same number of slots for each, or a span of slots for each."""
     noisy: bool
+    names_ends: bool = False
+    """A terminal destination tells the state that it led to, which costs a little to strip."""
 
 
 class Aim(NamedTuple):
@@ -73,7 +75,7 @@ class World(Part):
         return state.value
 
     def aim(self, state: Lanes, action: Lanes) -> Aim:
-        pair = times(state, self.space.n_actions) + action
+        pair = self.space.place(state, self.space.n_actions, action) - self.space.base
         if self._kind.outcomes == "single":
             return Aim(self._slots.value + times(pair, 1 + self._n_floats), None)
         if self._kind.outcomes == "even":
@@ -86,7 +88,9 @@ class World(Part):
     def move(self, aim: Aim) -> Outcome:
         destination, floats = self._read(aim, self._n_floats)
         reward = floats[0] + floats[1] * self._stream.normal() if self._kind.noisy else floats[0]
-        terminated = destination > self.space.end - 1
+        if not self._kind.names_ends:
+            return Outcome(reward, destination, destination == self.space.end, destination)
+        terminated = destination >= self.space.end
         return Outcome(
             reward, where(terminated, self.space.end, destination), terminated, destination
         )

@@ -1,7 +1,7 @@
 """Lay outcomes out for `sampling.py`, so that a draw reads one short run of 64-bit words.
 
-A destination is the next state, plus the number of states if the outcome is terminal. An outcome's
-floats are its reward and, in a noisy problem, the reward's standard deviation.
+A destination is the next state or, if the outcome is terminal, the number of states or more. An
+outcome's floats are its reward and, in a noisy problem, the reward's standard deviation.
 
 - A pair with a single outcome has one slot: the destination, then the floats.
 - Otherwise a pair has a slot for each outcome, or more, and slot k covers the points [k, k + 1).

@@ -15,6 +15,7 @@ from ...kernels.runtime.workspace import Shape
 from ...kernels.staging import Several
 from ...kernels.values.linear import FeatureKind
 from ...kernels.values.protocol import InitialKind
+from ...kernels.world.sampling import WorldKind
 from ...mdp.mdp import MDP
 from ...plan.design import Cells
 from ...plan.plan import Plan
@@ -88,12 +89,13 @@ class Job:
             bool(example.get("exploring_starts")),
         )
 
-    def add_world(self) -> None:
+    def add_world(self, names_ends: bool) -> WorldKind:
         """What a kernel needs that plays episodes, as opposed to reading a log."""
-        experiment = self._plan.experiment
-        self.inputs |= world_inputs(self._envs, self._env_of_cell, self.agent.exploring_starts)
+        experiment, kind = self._plan.experiment, problem_of(self._envs[0], names_ends).kind
+        self.inputs |= world_inputs(self._envs, kind, self._env_of_cell, self.agent.exploring_starts)
         self.inputs |= {"max_steps": self._longest, "window": experiment.window}
         self.inputs["guarded"] = experiment.unit == "episode" and not self.example["max_steps"]
+        return kind
 
     def _add_setting(self, name: str) -> None:
         self.inputs |= self._rates.inputs(name, self.cells)
