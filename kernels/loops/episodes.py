@@ -8,7 +8,19 @@ from ..record.history import History
 from ..record.recording import RecordKind, recorder_for
 from ..runtime.random import Purpose, Stream
 from ..runtime.workspace import Part, Shape, Status, Workspace
-from ..staging import INT, Inputs, Lanes, alone, cut, each, either, in_prologue, is_alone, only, when
+from ..staging import (
+    INT,
+    Inputs,
+    Lanes,
+    alone,
+    cut,
+    each,
+    either,
+    in_prologue,
+    is_alone,
+    only,
+    when,
+)
 from ..world.sampling import World, WorldKind
 
 

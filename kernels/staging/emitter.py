@@ -108,6 +108,12 @@ def has_avx512() -> bool:
     return has_feature("avx512f")
 
 
+def native_width() -> int:
+    """How many floats the processor works on at once. The first Zen halves AVX2's vectors."""
+    is_split = cpu_target.target_context.codegen().magic_tuple()[1] == "znver1"
+    return 8 if has_avx512() else 4 if has_feature("avx2") and not is_split else 2
+
+
 def vector_of(element: Code, width: int) -> Code:
     return element if width == 1 else ir.VectorType(element, width)
 

@@ -92,7 +92,9 @@ class Job:
     def add_world(self, names_ends: bool) -> WorldKind:
         """What a kernel needs that plays episodes, as opposed to reading a log."""
         experiment, kind = self._plan.experiment, problem_of(self._envs[0], names_ends).kind
-        self.inputs |= world_inputs(self._envs, kind, self._env_of_cell, self.agent.exploring_starts)
+        self.inputs |= world_inputs(
+            self._envs, kind, self._env_of_cell, self.agent.exploring_starts
+        )
         self.inputs |= {"max_steps": self._longest, "window": experiment.window}
         self.inputs["guarded"] = experiment.unit == "episode" and not self.example["max_steps"]
         return kind

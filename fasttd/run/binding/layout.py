@@ -10,12 +10,12 @@ from ... import checks
 from ...kernels.loops.episodes import EpisodesKernel
 from ...kernels.loops.replay import ReplayKernel
 from ...kernels.runtime.workspace import Status
-from ...kernels.staging import MAX_LANES, Program, has_avx512
+from ...kernels.staging import Program, has_feature, native_width
 from ...machine import usable_cores
 
 type Kernel = EpisodesKernel | ReplayKernel
 
-_FEWEST_FOR_VECTORS = 3
+_FEWEST_FOR_VECTORS = 4
 _FEWEST_TO_OVERLAP = 16
 _MOST_LANES = 32
 _CACHE_BYTES = 2**19
@@ -59,7 +59,7 @@ def lay_out(kernel: Kernel, inputs: dict[str, Any], threads: int, n_jobs: int) -
     program(inputs | {"status": status, "n_lanes": 0, "memory": np.empty(0)})
     lane_words = int(status[Status.LANE_WORDS])
     lane_bytes = 8 * lane_words
-    most = min(capacity, _MOST_LANES, max(_FEWEST_TO_OVERLAP, _CACHE_BYTES // lane_bytes))
+    most = min(capacity, max(_FEWEST_TO_OVERLAP, _CACHE_BYTES // lane_bytes))
     most = max(1, min(most // width * width, _THREAD_BYTES // lane_bytes))
     # Runs start and end in waves. Making these equal keeps the last from leaving most lanes idle.
     per_wave = math.ceil(share / math.ceil(share / most))
@@ -75,4 +75,7 @@ def lay_out(kernel: Kernel, inputs: dict[str, Any], threads: int, n_jobs: int) -
 def _width_and_capacity(n_runs: int) -> tuple[int, int]:
     if n_runs < _FEWEST_FOR_VECTORS:
         return 1, 1
-    return 8 if has_avx512() else 4, MAX_LANES
+    # Two AVX2 registers at a time hide each other's latency, but a few runs would leave one idle.
+    narrow = min(native_width(), 4)
+    is_wide = n_runs >= _FEWEST_TO_OVERLAP
+    return (8 if has_feature("avx2") else 4) if is_wide else narrow, _MOST_LANES

@@ -41,13 +41,17 @@ def problem_of(env: MDP, names_ends: bool = False) -> Problem:
         counts = np.maximum(np.diff([each.offsets for each in outcomes]), 1)
         widest, noisy = int(counts.max()), any(each.reward_sd is not None for each in outcomes)
         is_even = widest * counts.size <= _MAX_PADDING * counts.sum()
-        kind = WorldKind("single" if widest == 1 else "even" if is_even else "ragged", noisy, names_ends)
+        kind = WorldKind(
+            "single" if widest == 1 else "even" if is_even else "ragged", noisy, names_ends
+        )
         phases, sizes = zip(*(_lay_out(phase, kind, widest) for phase in env.phases), strict=True)
         problems[names_ends] = Problem(kind, list(phases), max(sizes))
     return problems[names_ends]
 
 
-def world_inputs(envs: list[MDP], kind: WorldKind, of_cells: Ints, exploring_starts: bool) -> dict[str, Any]:
+def world_inputs(
+    envs: list[MDP], kind: WorldKind, of_cells: Ints, exploring_starts: bool
+) -> dict[str, Any]:
     """For problems of one kind. `of_cells` says which of them each cell has."""
     phases = [phase for env in envs for phase in problem_of(env, kind.names_ends).phases]
     order, starts = np.arange(len(phases)), [phase.starts for phase in phases]
@@ -71,7 +75,9 @@ def world_inputs(envs: list[MDP], kind: WorldKind, of_cells: Ints, exploring_sta
 def _lay_out(env: MDP, kind: WorldKind, widest: int) -> tuple[_Phase, float]:
     offsets, next_state, probability, reward, terminated, reward_sd = env.outcomes
     offsets = np.append(offsets, [offsets[-1]] * env.n_actions)  # Idle lanes act at the end too.
-    destinations = np.where(terminated, next_state * kind.names_ends + np.int64(env.n_states), next_state)
+    destinations = np.where(
+        terminated, next_state * kind.names_ends + np.int64(env.n_states), next_state
+    )
     noise = [np.zeros_like(reward) if reward_sd is None else reward_sd] * kind.noisy
     floats, spans = np.column_stack([reward, *noise]), None
     if kind.outcomes == "single":
