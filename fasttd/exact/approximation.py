@@ -143,7 +143,7 @@ class PredictionTask:
 
     def fixed_point(self, trace_decay: float = 0.0, n_step: int = 1) -> Floats:
         """The weights of the fixed point of TD(λ), or of n-step TD."""
-        _ = self.true_values  # If these are infinite, that is the better message.
+        _ = self.true_values  # Raises first if the true values are infinite.
         if self._is_table or (trace_decay == 1 and self._max_steps is None):
             return self.best_fit()
         onward, _, reward = self._moves

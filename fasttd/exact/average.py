@@ -80,7 +80,7 @@ def _iterated(
         # Only rounding can lead back to an earlier policy.
         if hash(wanted.tobytes()) in seen or not np.isfinite(error):
             missed = (advantage - advantage[policy][owner]).max(where=keeps, initial=0)
-            return LongRun(gain, v, max(error, missed)), policy, keeps
+            return LongRun(gain, v, max(error, missed, rise.max())), policy, keeps
         policy = wanted
 
 

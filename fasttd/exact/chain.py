@@ -1,5 +1,8 @@
 """Policy evaluation: v = r + γ P v, for the chain that a policy makes of a model.
 
+r is each state's mean reward and P its chances of moving on. Groups of states that reach each other
+are solved one at a time, each after those that it leads to, so that most systems are small.
+
 At γ = 1, a class of states that is never left is worth 0 if it pays nothing, ±inf by the sign of
 its long-run mean reward, and NaN if rewards that are not all zero average zero.
 """
@@ -14,7 +17,7 @@ from ..kernels.exact.chain import mix
 from ..kernels.exact.linear import System, solve_components
 from ..kernels.exact.model import Flags, Floats, Indices, Model, States
 from .linear import Solver
-from .model import frozen, make_model, n_states, offsets_of, paying
+from .model import make_model, n_states, offsets_of, paying
 
 # Batches of chains are built with about this many entries, to bound the memory.
 _BATCH_ENTRIES = 2_000_000
@@ -34,12 +37,16 @@ class Chain:
     def __init__(self, model: Model, weights: Floats, roots: Indices | None = None) -> None:
         self.largest_block = n_states(model)
         self.model, self.first_state = following(model, weights, roots)
-        self._components = label, members, bounds = components(
-            self.model.offsets, self.model.next_state
-        )
+        label = strong_components(self.model.offsets, self.model.next_state)
+        members, bounds = np.argsort(label, kind="stable"), offsets_of(np.bincount(label))
+        self._components = Components(label, members, bounds)
         self._closed = np.ones(len(bounds) - 1, bool)
         self._endless = np.zeros_like(self._closed)
-        graph.mark_endless(self.model, label, members, self._closed, self._endless)
+        # SciPy numbers components as its search finishes them, but does not promise to.
+        if not graph.mark_endless(self.model, label, members, self._closed, self._endless):
+            raise RuntimeError(
+                "this SciPy numbers strong components in an order that fasttd cannot use"
+            )
         self._solvers: defaultdict[int, Solver] = defaultdict(Solver)
 
     @classmethod
@@ -97,7 +104,7 @@ class Chain:
                     solver(part, may_iterate, *settings) if part.leak.any() else _long_run(part)
                 )
                 v[members[bounds[done] : bounds[done + 1]]] = solution
-                if sizes[done] < len(members) / 4:  # Bound the memory that factors hold.
+                if sizes[done] < len(members) / 4:  # Keep at most a few sets of factors.
                     del self._solvers[done]
                 done += 1
         return v
@@ -110,7 +117,7 @@ def following(model: Model, weights: Floats, roots: Indices | None = None) -> tu
     """
     n, count = n_states(model), len(weights)
     first_state = np.empty(count + 1, np.int64)
-    # The pages of these that stay unwritten take no memory.
+    # These have room for the worst case, but memory is taken only as they are written.
     offsets = np.empty(count * n + 1, np.int64)
     next_state = np.empty(count * len(model.next_state), np.uint32)
     probability = np.empty(len(next_state))
@@ -128,14 +135,17 @@ def batch_size(model: Model) -> int:
     return max(1, _BATCH_ENTRIES // (len(model.next_state) + len(model.reward)))
 
 
-def components(offsets: Indices, next_state: States) -> Components:
-    """The strongly connected components of a graph in compressed sparse rows."""
+def strong_components(offsets: Indices, next_state: States, repeats: bool = False) -> Indices:
+    """Label the states that reach each other, in a graph whose rows may have `repeats`."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
+
     n = len(offsets) - 1
-    label, members, bounds = np.full(n, -1), np.empty(n, np.int64), np.empty(n + 1, np.int64)
-    count = graph.strong_components(
-        frozen(offsets), frozen(next_state), label, members, bounds, np.zeros((4, n), np.int64)
-    )
-    return Components(label, members, bounds[: count + 1])
+    rows = np.ones(len(next_state)), next_state.astype(np.int32), offsets.astype(np.int32)
+    moves = csr_array(rows, shape=(n, n))
+    if repeats:  # SciPy's searches are not safe with them.
+        moves.sum_duplicates()
+    return connected_components(moves, connection="strong")[1].astype(np.int64)
 
 
 def _trimmed(system: System, size: int) -> System:

@@ -1,4 +1,8 @@
-"""Finite horizons: v_0 = 0, and v_k = max_a (r + γ P v_{k-1}) with k steps left."""
+"""Finite horizons: v_0 = 0, and v_k = max_a (r + γ P v_{k-1}) with k steps left.
+
+The steps are taken one by one, so the values are exact to rounding. They stop early once the steps
+that remain could not move a value by the tolerance.
+"""
 
 import math
 from collections.abc import Callable

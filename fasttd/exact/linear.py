@@ -100,7 +100,7 @@ def _factors_of(system: System) -> Callable[[Floats], Floats] | None:
         return factorised(
             matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
         )
-    except RuntimeError:  # The leaks vanished in rounding.
+    except RuntimeError:  # Singular: the chances of leaving were lost in rounding.
         return None
 
 

@@ -1,7 +1,9 @@
 """The methods that solve the optimality equations v = max_a (r + γ P v).
 
-Each proposes values and a policy. Unless it can bound its own error, policy iteration takes the
-policy, evaluates it, and improves it for as long as any action gains.
+r is the mean reward of a state and action, and P its chances of moving on. Each method proposes
+values and a policy. Unless it can bound its own error, policy iteration takes the policy, evaluates
+it, and improves it. That stops when no action gains enough to move a value by the tolerance, and
+the last correction to the values, which is the error it reports, is within the tolerance too.
 """
 
 from collections.abc import Callable
@@ -44,7 +46,7 @@ class UnboundedError(ValueError):
         self.state, self.reason = state, reason
 
     def describe(self, env: MDP) -> str:
-        state = self.state % env.n_states  # Exploring adds a twin of each.
+        state = self.state % env.n_states  # The model of ε-greedy play has each state twice.
         label = str(env.coords["state"][state])
         if env.grid:
             row, column = divmod(state, env.grid.shape[1])
@@ -130,7 +132,8 @@ def policy_iteration(
         wanted, next_chain = _without_new_loops(model, policy, wanted)
 
         resolution = float(np.spacing(np.abs(v).max()))
-        # True improvements are positive, and true refinements shrink.
+        # A real improvement raises values and a real refinement shrinks. What does neither is
+        # rounding, and several such rounds mean that float64 can do no better.
         noise = next_chain is None or size <= 4 * resolution or correction.min() < -size / 4
         stalls += noise and size >= previous / 2
         if (next_chain is None and size <= max(tolerance, resolution)) or stalls > 8:

@@ -65,7 +65,7 @@ def _at_one_scale(model: Model, method: str, tolerance: Tolerance) -> Solution:
 def _undiscounted(model: Model, method: str, tolerance: Tolerance) -> Solution:
     paths, everything = Paths(model), np.ones(len(model.reward), bool)
     gains = (model.reward > 0) & (model.ending == 0)
-    if method != "auto" and gains.any():  # The others are slow to notice a value of +inf.
+    if method != "auto" and gains.any():  # Other methods are slow to notice a value of +inf.
         _undiscounted(model, "auto", tolerance)
     idle, idle_group = paths.loops(model.reward == 0)
 

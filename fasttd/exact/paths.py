@@ -6,8 +6,8 @@ import numpy as np
 
 from ..kernels.exact.graph import spread_backwards
 from ..kernels.exact.model import Flags, Indices, Model, States
-from .chain import components
-from .model import action_values, best_pairs, n_states, owners, paying
+from .chain import strong_components
+from .model import best_pairs, n_states, owners
 
 
 class Paths:
@@ -32,7 +32,7 @@ class Paths:
         pairs = allowed & (model.ending == 0)
         while pairs.any() and (pairs := self._without_dead_ends(pairs)).any():
             targets = np.where(pairs[self._mover], model.next_state, self._source)
-            label = components(model.offsets[model.first_pair], targets).label
+            label = strong_components(model.offsets[model.first_pair], targets, repeats=True)
             leaving = self._pairs_with(label[targets] != label[self._source])
             if not leaving.any():
                 return pairs, label
@@ -57,16 +57,7 @@ class Paths:
 
     def hopeless(self, allowed: Flags) -> Flags:
         """The states from which allowed pairs cannot end the episode."""
-        # In a well-connected problem, looking a few steps ahead is quicker than a search backwards.
-        ahead, left = paying(self.model, self.model.ending), n_states(self.model)
-        can_end = self.states_with(allowed & (self.model.ending > 0))
-        while not can_end.all():
-            found = np.count_nonzero(can_end)
-            can_end |= self.states_with(allowed & (action_values(ahead, can_end.astype(float)) > 0))
-            now = np.count_nonzero(can_end)
-            if now <= 2 * found and 2 * (left - now) > left - found:
-                return self.distance(allowed) < 0
-        return ~can_end
+        return self.distance(allowed) < 0
 
     def distance(self, allowed: Flags) -> Indices:
         """The fewest allowed moves to a state that may end the episode, or -1."""

@@ -32,11 +32,14 @@ def sweeps(
     n, dense = n_states(model), len(model.dense) > 0
     level = model.ending.min() == model.ending.max()
     beta = float(model.gamma * (1 - model.ending.min()))
+    # The bound's factor: how many more steps a change of value can be repeated for.
     reach = beta / (1 - beta) if beta < 1 else np.inf
     cost, prize = (0.0, 0.0) if beta < 1 else _cost_and_prize(model)
-    # From below, value flows out of the good states as far as a sweep in place can carry it.
+    # Start below v*: one sweep in place can raise a whole path of states, but values that are too
+    # high come down by only one step's cost at a time.
     v = np.full(n, min(model.reward.min(), 0.0) * (1 + reach if beta < 1 else n))
-    # Sweeps in place converge faster, but lose the bound's great gain on chains that mix well.
+    # Sweeps in place converge faster. But if β is the same everywhere, sweeps into a spare array
+    # can stop once all changes are alike, which is far sooner on a chain that mixes well.
     spare = np.empty(n) if level else v
     policy = model.first_pair[:-1].copy()
     packed = _room_for_policy(model) if policy_sweeps and not dense else None
@@ -46,11 +49,10 @@ def sweeps(
     previous, slow_rounds, switches = np.inf, 0, n
     for done in range(_MOST_SWEEPS // (1 + policy_sweeps)):
         in_place = spare is v
-        if not in_place:
+        # Skipping pairs that cannot be the best saves time only where their rows are long.
+        if skipping := dense and not in_place:
             rise += beta * (v - seen).max()
             seen[:] = v
-        # On short rows, a test that is hard to predict costs more than the sum that it saves.
-        skipping = not in_place and (dense or switches < n / 50)
         low, high, switches = improve(
             model, v, spare, policy, ceiling, rise, skipping, 0.0, in_place and done % 2 == 1
         )
@@ -69,6 +71,7 @@ def sweeps(
         if not policy_sweeps:
             continue
 
+        # When progress is slow, change to sweeps in place, and after that give up.
         slow_rounds = slow_rounds + 1 if change > previous / 2 else 0
         if slow_rounds >= 3:
             crawling = change > 0.8 * previous and switches <= n // 1000
@@ -137,7 +140,8 @@ def improved(model: Model, policy: Indices, gain: Floats, look_ahead: bool) -> I
         best = best_pairs(model, gain)
         return np.where(gain[best] > 0, best, policy)
     policy, total, ceiling = policy.copy(), np.zeros(len(policy)), np.empty(len(gain))
-    model, switches = paying(model, gain), 1
+    # With no discount at all, rounding could make a loop that gains nothing look better.
+    model, switches = paying(model, gain)._replace(gamma=min(model.gamma, 1 - 1e-9)), 1
     for done in range(_MOST_SWEEPS_AHEAD):
         before, backwards = switches, done % 2 == 1
         switches = improve(model, total, total, policy, ceiling, 0.0, False, 0.0, backwards)[2]

@@ -68,7 +68,7 @@ def _rewards(rewards: Mapping[str, float] | None, legend: Legend) -> dict[str, f
         reward = checks.number(f"rewards[{key!r}]", value)
         if given.setdefault(letter, reward) != reward:
             raise ValueError(f"rewards gives {key!r} cells both {given[letter]:g} and {reward:g}")
-    # A standard letter that the legend gives another meaning no longer speaks for its own kind.
+    # The reward of "G" is the default of all goals, unless the legend gives "G" another meaning.
     by_kind = {letter: pay for letter, pay in given.items() if legend.meaning[letter] == letter}
     defaults = dict.fromkeys(".SG", by_kind.get(".", -1.0)) | {"C": -100, "H": -100, "#": np.nan}
     by_kind = defaults | by_kind

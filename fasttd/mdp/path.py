@@ -112,7 +112,7 @@ def _likeliest(env: MDP, state: int, action: int, seen: set[int]) -> _Step:
 
     def rank(step: _Step) -> tuple[bool, float, bool, float]:
         leaves = step.ends or step.state != state
-        # Rounding lets thirds tie, however they were computed.
+        # Round, so that 1 / 3 and 1 - 2 / 3 tie.
         return leaves, round(weights[step.state, step.ends], 12), not step.loops, step.reward
 
     return max(steps, key=rank)

@@ -3,69 +3,17 @@
 import numpy as np
 
 from ..compile import compiled
-from .model import Flags, Indices, Model, States, entries
-
-
-@compiled
-def strong_components(
-    offsets: Indices,
-    next_state: States,
-    label: Indices,
-    members: Indices,
-    bounds: Indices,
-    scratch: Indices,
-) -> int:
-    """Label the strongly connected components by Tarjan's method, and count them.
-
-    A component leads only to those of lower labels. `members[bounds[c]:bounds[c + 1]]` are the
-    states of component c, in rising order. `label` comes as -1, and `scratch` as four rows of 0.
-    """
-    number, low, cursor, path = scratch[0], scratch[1], scratch[2], scratch[3]
-    stack = members
-    count = visits = height = 0
-    bounds[0] = 0
-    for root in range(len(label)):
-        path[0], depth = root, -1 if number[root] else 0
-        while depth >= 0:
-            state = path[depth]
-            if number[state] == 0:
-                visits += 1
-                number[state] = low[state] = visits
-                cursor[state] = offsets[state]
-                stack[height] = state
-                height += 1
-            if cursor[state] < offsets[state + 1]:
-                successor = next_state[cursor[state]]
-                if number[successor] == 0:
-                    depth += 1
-                    path[depth] = successor
-                    continue  # This entry is read again on the way back.
-                if label[successor] < 0:
-                    low[state] = min(low[state], low[successor])
-                cursor[state] += 1
-                continue
-            depth -= 1
-            if low[state] == number[state]:
-                while label[state] < 0:
-                    height -= 1
-                    label[stack[height]] = count
-                count += 1
-                bounds[count] = visits - height
-    for component in range(count):
-        cursor[component] = bounds[component]
-    for state in range(len(label)):
-        members[cursor[label[state]]] = state
-        cursor[label[state]] += 1
-    return count
+from .model import Flags, Indices, Model, entries
 
 
 @compiled
 def mark_endless(
     chain: Model, label: Indices, members: Indices, closed: Flags, endless: Flags
-) -> None:
+) -> bool:
     """Mark each component that nothing leaves as `closed`, and each that reaches one as `endless`.
 
-    `closed` must come as True and `endless` as False.
+    `closed` must come as True and `endless` as False. Gives whether every move keeps to its
+    component or leads to a lower label, as it must for the marks to be right.
     """
     offsets, next_state = chain.offsets, chain.next_state
     for state in members:
@@ -74,11 +22,14 @@ def mark_endless(
             closed[component] = False
         for entry in entries(offsets, state):
             other = label[next_state[entry]]
+            if other > component:
+                return False
             if other != component:
                 closed[component] = False
                 endless[component] |= closed[other] | endless[other]
     for component in range(len(closed)):
         endless[component] |= closed[component]
+    return True
 
 
 @compiled

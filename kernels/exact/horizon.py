@@ -126,7 +126,7 @@ def _double(chain: Model, start: int, size: int, horizon: int, dense: Floats, v:
             for j in range(width):
                 square[row + j] = power[row + j] if j >= size else 0.0
             for k in range(size):
-                if power[row + k] > 1e-150:  # Any less would breed slow subnormal numbers.
+                if power[row + k] > 1e-150:  # Less gives subnormal products, which are slow.
                     add_scaled(square, row, power[row + k], power, k * width, (k + 1) * width)
             # Rounding in a row's total would double with each squaring.
             total = square[row + size + 1]

@@ -205,7 +205,7 @@ def solve_components(
         if not settled:
             if trapped:
                 return component, True
-            # Sweeping for no longer than an elimination takes is within twice the better choice.
+            # Sweep for as long as an elimination would take, so that at worst the time doubles.
             cost = envelope(system, size, row_start) if may_eliminate else np.inf
             sweeps = int(min(cost, WORK) / (SWEEP_COST * system.offsets[size]))
             work += min(cost, WORK)

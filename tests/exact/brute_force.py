@@ -102,7 +102,8 @@ def best_within(env, gamma, horizon, epsilon=0):
 def restarted(env):
     """P and the mean rewards, with every end leading to the start."""
     moves, reward = dense(env)
-    return moves + (1 - moves.sum(axis=2, keepdims=True)) * env.start, reward
+    ending = 1 - moves.sum(axis=2, keepdims=True)
+    return moves + ending * (ending > 1e-12) * env.start, reward
 
 
 def gain_and_bias(env, policy):

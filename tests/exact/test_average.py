@@ -130,6 +130,21 @@ def test_a_rarely_seen_state_that_looks_busy_is_not_trusted_as_home():
     close(evaluate(env, np.zeros(n, int)).gain, 8 / 9)
 
 
+@pytest.mark.parametrize("method", METHODS[:2])
+def test_the_optimality_equations_hold_on_ladders_with_many_classes(method):
+    for seed in range(40):
+        rng, shape = np.random.default_rng(seed), (40, 2, 2)
+        next_state = (np.arange(40)[:, None, None] + rng.integers(-1, 2, shape)).clip(0, 39)
+        chances = rng.dirichlet([3, 3], shape[:2])
+        env = td.MDP(next_state, rng.normal(size=shape[:2]), probability=chances)
+        best, (moves, reward) = solve(env, method=method), restarted(env)
+        gain, bias = gain_and_bias(env, best.policy.values)
+        close(best.state_gain, gain)
+        close((moves @ gain).max(axis=1), gain)
+        q = np.where(moves @ gain > gain[:, None] - 1e-12, reward + moves @ bias, -np.inf)
+        close(q.max(axis=1), gain + bias, 1e-6)
+
+
 @pytest.mark.parametrize("tolerance", [1e-2, 1e-11])
 def test_tolerance_bounds_the_error_on_a_larger_problem(tolerance):
     env = td.envs.garnet(150, 3, 2)
