@@ -35,3 +35,10 @@ def steps_of(env, call=td.sweep, **settings):
     """A function that makes the call, on one thread unless told otherwise, and counts its steps."""
     settings = {"threads": 1, "progress": False} | settings
     return lambda: int(call(env, **settings).total_steps.values.sum())
+
+
+def assert_learn_alike(ours, theirs):
+    """A rival must do the same job: its (seed, episode) curves have the same mean as ours."""
+    means = [np.mean(np.asarray(curves), axis=1) for curves in (ours, theirs)]
+    error = np.hypot(*(each.std() / np.sqrt(len(each)) for each in means))
+    assert abs(means[0].mean() - means[1].mean()) < 4 * error
