@@ -111,7 +111,7 @@ FUNCTIONS |= {
 def where(condition: object, chosen: object, otherwise: object) -> Value:
     graph = graph_of((condition, chosen, otherwise))
     holds, first, second = (traced(graph, value) for value in (condition, chosen, otherwise))
-    if first.kind != second.kind or isinstance(holds, Row):
+    if first.kind != second.kind or (isinstance(holds, Row) and first.kind != "truth"):
         first, second = numbers(first, second)
     result = each("where", _truth(holds), first, second, kind=first.kind)
     if result.kind == "action":
@@ -226,12 +226,12 @@ def mean(row: object, axis: object = None) -> Any:
 @_function
 def any_(row: Any, axis: object = None) -> Value:
     truths = _truth(row if isinstance(row, Row) else _row(row, axis))
-    return _reduced("largest", filled(_row(truths), 0)) > 0  # type: ignore[no-any-return]
+    return Value(truths.graph, truths.graph.add("any", filled(truths, False).node), "truth")
 
 
 @_function
 def all_(row: Any, axis: object = None) -> Any:
-    return ~any_(row == 0, axis)
+    return ~any_(~_truth(row if isinstance(row, Row) else _row(row, axis)))
 
 
 @_function

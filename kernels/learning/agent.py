@@ -36,6 +36,7 @@ class Agent:
         self.tables = {shape.name: self._values_for(shape) for shape in self.recipe.tables}
         self.routines = Routines(space, self.recipe, kind.acting, self.tables, self._marks)
         self.credit: Credit = credit_for(self.routines, kind.credit)
+        self.has_network = kind.network is not None
         self._n_columns = 1 if self.recipe.predicts else space.n_actions
         self.size = space.n_states * self._n_columns
 

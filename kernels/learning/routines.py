@@ -249,6 +249,9 @@ class _Call:
     def largest(self, row: Row) -> Lanes:
         return policies.largest(row)
 
+    def any(self, row: Row) -> Lanes:
+        return row.any()
+
     def total(self, row: Row) -> Lanes:
         return row.total()
 

@@ -1,5 +1,6 @@
 """The loop that takes every run through its episodes."""
 
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from ..learning.agent import Agent, AgentKind
@@ -17,7 +18,6 @@ from ..staging import (
     each,
     either,
     in_prologue,
-    is_alone,
     only,
     when,
 )
@@ -51,7 +51,7 @@ class Episodes(Part):
         self._recorder = recorder_for(space, self._agent, kernel.record)
         self._history = History(space) if kernel.record.history else None
         super().__init__(space)
-        self._chooses_ahead = self._agent.recipe.chooses_ahead
+        self._spare = space.field(INT) if self._agent.recipe.chooses_ahead else None
         self._state, self._row, self._action, self._began = (space.field(INT) for _ in range(4))
         self._max_steps = space.inputs.integer("max_steps")
 
@@ -60,7 +60,7 @@ class Episodes(Part):
         with space.fleet.together():
             state = self._state.value
             space.assume_place(state, space.n_actions, self._row.value)
-            action = self._action.value if self._chooses_ahead else self._choose(state)
+            action = self._action.value if self._spare else self._choose(state, self._stream.bits())
             aim = world.aim(state, action)
         space.tick.value += 1
         with space.fleet.together():
@@ -74,28 +74,40 @@ class Episodes(Part):
             self._enter(next_state)
             agent.routines.arrive(next_state)
             next_action = self._choose_ahead(next_state, terminated)
-            if self._chooses_ahead:
+            if self._spare:
                 self._action.value = next_action
             agent.credit.learn(Step(state, action, reward, next_state, terminated, next_action))
             with alone(is_due):
                 self._attend()
         self._recorder.report_progress()
 
+    def start_run(self) -> None:
+        if self._spare:
+            self._spare.value = self._stream.bits()
+
     def start_episode(self) -> None:
-        self._enter(state := self._world.start())
+        """A learner that chooses ahead has drawn at the end state, and those bits are used here."""
+        spare, stream = self._spare, self._stream
+
+        def bits() -> Lanes:
+            if spare is None:
+                return stream.bits()
+            drawn, spare.value = spare.value, stream.bits()
+            return drawn
+
+        self._enter(state := self._world.start(bits))
         self._began.value = self.space.tick.value
         self._set_deadline()
         self._agent.routines.arrive(state)
-        if self._chooses_ahead:
-            self._action.value = self._choose(state)
+        if spare:
+            self._action.value = self._choose(state, spare.value)
 
     def _enter(self, state: Lanes) -> None:
         self._state.value, self._row.value = state, self.space.place(state, self.space.n_actions)
 
-    def _choose(self, state: Lanes) -> Lanes:
-        is_first = self._began.value == self.space.tick.value
-        bits = self._stream.bits()
+    def _choose(self, state: Lanes, bits: Lanes) -> Lanes:
         cut()
+        is_first = self._began.value == self.space.tick.value
         action = self._agent.choose(state, bits, is_first)
         if self._history:
             with when(~is_first):
@@ -103,12 +115,14 @@ class Episodes(Part):
         return action
 
     def _choose_ahead(self, state: Lanes, terminated: Lanes) -> Lanes:
-        if not self._chooses_ahead:
+        if not self._spare:
             return Lanes.of(0)
-        if is_alone():
-            return each(lambda: self._choose(state), INT, ~terminated)
-        with only(~terminated):
-            return self._choose(state)
+        self._spare.value = bits = self._stream.bits()
+        if self._history or self._agent.has_network:
+            return each(lambda: self._choose(state, bits), INT, ~terminated)
+        has_effects = self._agent.recipe.choose.details("draw", "require")
+        with only(~terminated) if has_effects else nullcontext():
+            return self._choose(state, bits)
 
     def _attend(self) -> None:
         """The episode, the window, the world's phase or the run has ended."""
@@ -117,10 +131,8 @@ class Episodes(Part):
         terminated = self._state.value == space.end
         ended = terminated | (length == self._max_steps)
         with when((ended | recorder.is_out_of_steps()) & ~space.has_diverged, likely=True):
-            with when(~terminated & (not self._chooses_ahead), likely=False):
-                # An action is drawn and not taken, so that all learners use the stream alike.
-                shows = self._history or self._agent.recipe.choose.details("draw")
-                self._choose(self._state.value) if shows else self._stream.bits()
+            with when(~terminated, likely=False):
+                self._draw_unused_action()
             self._agent.credit.flush()
         with when(~space.has_diverged, likely=True):
             with when(ended & ~terminated, likely=False):
@@ -135,6 +147,14 @@ class Episodes(Part):
                     space.start_episode(space.episode.value + 1)
                 with same_episode:
                     self._set_deadline()
+
+    def _draw_unused_action(self) -> None:
+        """An interrupted episode draws one more action, so that learners use the stream alike."""
+        bits = self._stream.bits()
+        if self._spare:  # It has drawn that one already.
+            self._spare.value = bits
+        elif self._history or self._agent.recipe.choose.details("draw"):
+            self._choose(self._state.value, bits)
 
     def _cut(self) -> None:
         space = self.space

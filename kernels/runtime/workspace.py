@@ -23,9 +23,9 @@ from ..staging import (
     either,
     in_prologue,
     loop,
-    only,
     remembered,
     repeat,
+    where,
 )
 
 CHUNK = 8
@@ -155,8 +155,7 @@ class Workspace:
 
     def require(self, holds: Lanes) -> None:
         """A run diverges where this fails."""
-        with only(~holds):
-            self.deadline.value = -1
+        self.deadline.value |= where(holds, 0, -1)
 
     @property
     def has_diverged(self) -> Lanes:

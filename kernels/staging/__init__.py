@@ -5,7 +5,7 @@ vectors of any width, 1 included. Python's own `if`, classes and calls choose wh
 cost nothing at run time; `when`, `loop` and `repeat` are the branches and loops that remain.
 """
 
-from .emitter import Code, has_avx512, has_feature, in_prologue, native_width, remembered
+from .emitter import Code, has_avx512, has_feature, in_prologue, native_width, recalled, remembered
 from .flow import Variable, either, loop, repeat, set_bits, when, which
 from .lanes import (
     BOOL,
@@ -73,6 +73,7 @@ __all__ = [
     "minimum",
     "native_width",
     "only",
+    "recalled",
     "remembered",
     "repeat",
     "rounds",

@@ -77,11 +77,19 @@ def remembered[Value](
     compute: Callable[..., Value], *arguments: object, known: Value | None = None
 ) -> Value:
     """`compute(*arguments)`, emitted only if those very arguments have not been seen before."""
-    key = compute, *(each if isinstance(each, int) else (id(each),) for each in arguments)
-    if key not in emitter().memory:
+    if (key := _key(compute, arguments)) not in emitter().memory:
         value = compute(*arguments) if known is None else known
         emitter().memory[key] = value, arguments  # Or their ids could be reused.
     return emitter().memory[key][0]  # type: ignore[no-any-return]
+
+
+def recalled[Value](compute: Callable[..., Value], *arguments: object) -> Value | None:
+    """What `remembered` has, if anything."""
+    return emitter().memory.get(_key(compute, arguments), [None])[0]  # type: ignore[no-any-return]
+
+
+def _key(compute: object, arguments: tuple[object, ...]) -> Hashable:
+    return compute, *(each if isinstance(each, int) else (id(each),) for each in arguments)
 
 
 @contextmanager

@@ -168,7 +168,7 @@ class Lanes:
         if self.dtype == BOOL:
             return where(self, Lanes.of(1, dtype), 0)
         if dtype == INT:
-            return Lanes(emit.fptosi(self.code, target))
+            return Lanes((emit.fptosi if self.is_float else emit.zext)(self.code, target))
         if self.dtype == INT:
             return Lanes(emit.sitofp(self.code, target))
         return Lanes((emit.fpext if dtype == FLOAT else emit.fptrunc)(self.code, target))

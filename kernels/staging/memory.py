@@ -18,7 +18,7 @@ class Array:
 
     def __init__(self, pointer: Code, dtype: Code, offset: Lanes | None = None) -> None:
         self.pointer, self.dtype, self.offset = pointer, dtype, offset
-        self._bytes = 8 if dtype in (INT, FLOAT) else 4
+        self._bytes = getattr(dtype, "width", 64 if dtype == FLOAT else 32) // 8
 
     @staticmethod
     def local(dtype: Code, size: int) -> Array:
@@ -29,15 +29,19 @@ class Array:
         """The rest of the array, from `offset` on."""
         if not isinstance(offset, Lanes):
             offset = Lanes.of(offset, INT)
-        if self.offset is not None:
-            return Array(self.pointer, self.dtype, self.offset + offset)
-        if emitter().stage is None and offset.width == 1:
-            return Array(self.address(offset), self.dtype)
-        return Array(self.pointer, self.dtype, offset)
+        if offset.stage is None and offset.width == 1:  # All lanes share it.
+            return Array(Array(self.pointer, self.dtype).address(offset), self.dtype, self.offset)
+        return Array(
+            self.pointer, self.dtype, offset if self.offset is None else self.offset + offset
+        )
 
     def view(self, dtype: Code) -> Array:
         """The same memory as another type, which has the same size if there is an offset."""
         return Array(self.pointer, dtype, self.offset)
+
+    def as_narrow(self, n_bits: int) -> Array:
+        """In scalar code, the same memory as short integers, which `to(INT)` reads as unsigned."""
+        return Array(self.address(), ir.IntType(n_bits))
 
     def exists(self) -> Lanes:
         """False for an optional input that the caller gave as None."""

@@ -251,7 +251,7 @@ def _scalars(value: Lanes) -> list[Lanes]:
 @contextmanager
 def only(condition: Lanes) -> Iterator[None]:
     """The body runs regardless, but changes fields and arrays only where `condition` holds."""
-    with changed(mask=_and_mask(condition)):
+    with nested(mask=_and_mask(condition)):
         yield
 
 

@@ -19,11 +19,14 @@ from ..staging import (
     alone,
     each,
     fma,
+    is_alone,
     loop,
+    recalled,
+    remembered,
     when,
 )
 from .protocol import Entries, Index, Initial, Marks, Values
-from .rows import Row, entrywise
+from .rows import Row, ShortRow, entrywise
 
 _MOST_UNROLLED = 32
 
@@ -34,6 +37,12 @@ class FeatureKind(NamedTuple):
     n_active: int | None = None
     """Otherwise, how many are not 0 in each state, unless that varies."""
     is_binary: bool = False
+    index_bits: int = 64
+    """Rows that are equally long can be packed, each to whole words, to miss the cache less."""
+
+    @property
+    def index_words(self) -> int:
+        return -(-(self.n_active or 0) * self.index_bits // 64)
 
 
 class Features:
@@ -46,32 +55,37 @@ class Features:
     def __init__(self, space: Workspace, kind: FeatureKind) -> None:
         self.kind, self.count = kind, space.inputs.integer("n_features")
         self.values = None if kind.is_binary else Given(space, "feature values")
-        if not kind.n_dense:
-            self._indices = Given(space, "feature indices", INT)
+        self._indices = None if kind.n_dense else Given(space, "feature indices", INT)
         if not (kind.n_dense or kind.n_active):
             self._starts = Given(space, "feature starts", INT)
 
-    def locate(self, state: Lanes) -> None:
-        for given in (self._indices, self.values) if self.kind.n_active else ():
-            if given:
-                given.record(state, self.kind.n_active or 0)
+    def prefetch(self, state: Lanes) -> None:
+        """Lanes take turns, so each would otherwise wait for its own features to arrive."""
+        kind = self.kind
+        rows = [
+            (self.values, padded_features(kind.n_dense) if kind.n_dense else kind.n_active or 0)
+        ]
+        for given, words in (*rows, (self._indices, kind.index_words)):
+            for column in range(0, min(words, _MOST_UNROLLED), CHUNK) if given else ():
+                assert given
+                given.record(state, words).prefetch(column)
 
     def active(self, state: Lanes) -> Iterator[tuple[Lanes, Operand]]:
         """Loop over a state's sparse features, each with its value."""
-        count = self.kind.n_active
+        kind, count = self.kind, self.kind.n_active
         positions: Iterable[Lanes | int]
+        assert self._indices
         if count:
-            indices, values = (
-                each and each.record(state, count) for each in (self._indices, self.values)
-            )
+            indices = self._indices.record(state, kind.index_words)
+            indices = indices.as_narrow(kind.index_bits) if kind.index_bits < 64 else indices
+            values = self.values and self.values.record(state, count)
             positions = range(count) if count <= _MOST_UNROLLED else loop(count)
         else:
             indices, values = self._indices.whole(), self.values and self.values.whole()
             first, end = self._starts.record(state, 1).columns(2)
             positions = loop(end, start=first)
-        assert indices
         for position in positions:
-            yield indices[position], values[position] if values else 1.0
+            yield indices[position].to(INT), values[position] if values else 1.0
 
 
 class Linear(Values):
@@ -92,6 +106,8 @@ class Linear(Values):
         self._stride = (n_weights + (CHUNK - 1)) & -CHUNK
         self.n_entries = self._stride * self.n_copies
         self.entries = Entries(space.reserve(self.n_entries))
+        self._n_changes = 0
+        """Emitted so far. Until the next, a row that has been worked out can be used again."""
         self.n_weights = features.count * self.n_columns
 
     def start_run(self) -> None:
@@ -126,11 +142,19 @@ class Linear(Values):
         return start + (0 if index.action is None else times(index.action, self._steps[1]))
 
     def read(self, index: Index) -> Lanes:
+        row = recalled(self._row_as_of, self._n_changes, index.copy, index.state)
+        if isinstance(row, ShortRow) and index.action is not None:
+            return row.at(index.action)
         return self.weighted_sum(self.entries, index)
+
+    def _row_as_of(self, n_changes: int, copy: Lanes | None, state: Lanes) -> Row:
+        if not (is_alone() or self._features.kind.n_active == 1):
+            remembered(self._features.prefetch, state)
+        return self._unmarked_row(Index(copy, state))
 
     def row(self, index: Index) -> Row:
         assert index.state is not None
-        row = self._unmarked_row(index)
+        row = remembered(self._row_as_of, self._n_changes, index.copy, index.state)
         return (
             entrywise(Lanes.__add__, row, self._marks.row(index.state))
             if self.space.masked
@@ -141,7 +165,9 @@ class Linear(Values):
         row = self._scratch()
         with alone():
             for action in self._actions():
-                row[action] = self.read(index._replace(action=Lanes.of(action)))
+                row[action] = self.weighted_sum(
+                    self.entries, index._replace(action=Lanes.of(action))
+                )
         return Row.read(row, self.n_columns)
 
     def _scratch(self) -> Array:
@@ -151,6 +177,7 @@ class Linear(Values):
         return range(self.n_columns) if self.n_columns <= CHUNK else loop(self.n_columns)
 
     def change(self, index: Index, value: Lanes | Row) -> None:
+        self._n_changes += 1
         if isinstance(value, Lanes):
             self._add(index, value)
             return
@@ -183,10 +210,6 @@ class SparseLinear(Linear):
         )
         # With one feature in a state, a value is an entry of a table, and all lanes go together.
         self._is_lookup = features.kind.n_active == 1
-
-    def locate(self, index: Index) -> None:
-        assert index.state is not None
-        self._features.locate(index.state)
 
     def _in_turn(self) -> AbstractContextManager[None]:
         return nullcontext() if self._is_lookup else alone()

@@ -73,6 +73,10 @@ class Row(ABC):
     @abstractmethod
     def store(self, array: Array) -> None: ...
 
+    def any(self) -> Lanes:
+        """For a row of truth values."""
+        return entrywise(lambda holds: holds.to(FLOAT), self).largest() > 0.0
+
     def kept(self, space: Workspace) -> Row:
         """The row as it is now, worked out once."""
         return self
@@ -105,6 +109,9 @@ class ShortRow(Row):
 
     def total(self) -> Lanes:
         return reduce(Lanes.__add__, self.entries)
+
+    def any(self) -> Lanes:
+        return reduce(operator.or_, self.entries)
 
     def any_reaching(self, bar: Lanes, bits: Lanes) -> Lanes:
         *counts, last = accumulate((entry >= bar).to(INT) for entry in self.entries)

@@ -38,7 +38,13 @@ class Table(Values):
             place = remembered(_base, self.space)
         else:
             place = self.space.place(index.state, self.n_columns, index.action)
-        return place if index.copy is None else remembered(self._in_copy, place, index.copy)
+        return remembered(self._in_copy, place, index.copy) if _varies(index.copy) else place
+
+    def _entries_of(self, entries: Entries, index: Index) -> Entries:
+        """A copy that is the same in all lanes is found without working out places for it."""
+        if index.copy is None or _varies(index.copy):
+            return entries
+        return Entries(entries.array.at(index.copy * self.stride))
 
     def _in_copy(self, place: Lanes, copy: Lanes) -> Lanes:
         return place + times(copy, self.stride)
@@ -50,17 +56,18 @@ class Table(Values):
         return self.weighted_sum(self.entries, index)
 
     def weighted_sum(self, entries: Entries, index: Index) -> Lanes:
-        return entries[self.place(index)]
+        return self._entries_of(entries, index)[self.place(index)]
 
     def row(self, index: Index) -> Row:
-        place = self.place(index)
-        return Row.of(lambda reader: self.entries.read(place, reader), self.n_columns)
+        entries, place = self._entries_of(self.entries, index), self.place(index)
+        return Row.of(lambda reader: entries.read(place, reader), self.n_columns)
 
     def change(self, index: Index, value: Lanes | Row) -> None:
+        start = self._entries_of(self.entries, index).array.at(self.place(index))
         if isinstance(value, Row):
-            value.store(self.entries.array.at(self.place(index)))
+            value.store(start)
         else:
-            self.entries.array[self.place(index)] = value
+            start[0] = value
 
     def terms(self, index: Index) -> Iterator[tuple[Lanes, Operand]]:
         yield self.place(index), 1.0
@@ -69,6 +76,10 @@ class Table(Values):
         if type(self.entries) is not Entries:
             return super().as_table(copy)
         return self.entries.array.at(self.space.base + (0 if copy is None else self.stride * copy))
+
+
+def _varies(copy: Lanes | None) -> bool:
+    return copy is not None and copy.stage is not None
 
 
 def _base(space: Workspace) -> Lanes:

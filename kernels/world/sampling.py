@@ -1,5 +1,6 @@
 """Sample a transition, in constant time, from the slots that `slots.py` lays out."""
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from ..runtime.random import Stream, uniform
@@ -67,11 +68,11 @@ class World(Part):
             for field, values in self._of_phase.items():
                 field.value = values[self._phase.value]
 
-    def start(self) -> Lanes:
+    def start(self, bits: Callable[[], Lanes]) -> Lanes:
         """Draw the first state of an episode."""
         state, count = Variable(self._memory[self._starts.value]), self._n_starts.value
         with when(count > 1):
-            state.value = self._read(self._draw(self._starts.value, Lanes.of(0), count, 1), 1)[0]
+            state.value = self._read(_draw(bits(), self._starts.value, Lanes.of(0), count, 1), 1)[0]
         return state.value
 
     def aim(self, state: Lanes, action: Lanes) -> Aim:
@@ -83,7 +84,7 @@ class World(Part):
         else:
             first, end = self._memory.at(self._spans.value + pair).columns(2)
             count = end - first
-        return self._draw(self._slots.value, first, count, self._n_floats)
+        return _draw(self._stream.bits(), self._slots.value, first, count, self._n_floats)
 
     def move(self, aim: Aim) -> Outcome:
         destination, floats = self._read(aim, self._n_floats)
@@ -95,11 +96,6 @@ class World(Part):
             reward, where(terminated, self.space.end, destination), terminated, destination
         )
 
-    def _draw(self, slots: Lanes, first: Lanes, count: Lanes, n_floats: int) -> Aim:
-        """Walker's alias method: a point on [0, count) picks a slot, and one of its two sides."""
-        point = uniform(self._stream.bits()) * count.count_to_float()
-        return Aim(slots + times(first + point.to_small_int(), 2 + 2 * n_floats), point)
-
     def _read(self, aim: Aim, n_floats: int) -> tuple[Lanes, list[Lanes]]:
         slot = self._memory.view(FLOAT).at(aim.slot)
         if aim.point is None:
@@ -109,3 +105,9 @@ class World(Part):
         own, both = aim.point < border, destinations.view(INT)
         destination = where(own, both.low_half(), both.shifted_down(32))
         return destination, [where(own, *floats[i : i + 2]) for i in range(0, len(floats), 2)]
+
+
+def _draw(bits: Lanes, slots: Lanes, first: Lanes, count: Lanes, n_floats: int) -> Aim:
+    """Walker's alias method: a point on [0, count) picks a slot, and one of its two sides."""
+    point = uniform(bits) * count.count_to_float()
+    return Aim(slots + times(first + point.to_small_int(), 2 + 2 * n_floats), point)

@@ -35,7 +35,8 @@ def feature_kind(matrix: "Matrix", has_traces: bool = False) -> FeatureKind:
     n_active = int(counts[0]) if counts.min() == counts.max() > 0 else None
     if matrix.nnz > _DENSE * n_states * n_features and n_active != 1 and not has_traces:
         return FeatureKind(n_dense=n_features)
-    return FeatureKind(n_active=n_active, is_binary=bool((matrix.data == 1).all()))
+    index_bits = 64 if n_active in (None, 1) else 16 if n_features < 2**16 else 32
+    return FeatureKind(None, n_active, bool((matrix.data == 1).all()), index_bits)
 
 
 def feature_arrays(matrix: "Matrix", kind: FeatureKind) -> dict[str, NDArray[Any]]:
@@ -46,7 +47,11 @@ def feature_arrays(matrix: "Matrix", kind: FeatureKind) -> dict[str, NDArray[Any
         values[:-1, :n_features] = matrix.toarray()
         return {"feature values": values}
     at_end = np.full(kind.n_active or 1, n_features)
-    arrays = {"feature indices": np.append(matrix.indices, at_end).astype(np.int64)}
+    indices = np.append(matrix.indices, at_end).astype(f"u{kind.index_bits // 8}")
+    if kind.n_active:
+        spare = kind.index_words * 64 // kind.index_bits - kind.n_active
+        indices = np.pad(indices.reshape(-1, kind.n_active), [(0, 0), (0, spare)])
+    arrays: dict[str, NDArray[Any]] = {"feature indices": indices.view(np.int64)}
     if not kind.is_binary:
         arrays["feature values"] = np.append(matrix.data, np.zeros(len(at_end)))
     if not kind.n_active:
