@@ -93,6 +93,13 @@ class Recipe(NamedTuple):
         learning = filter(None, (self.learn, self.next_value, self.trace))
         return any("next_action" in routine.details("input") for routine in learning)
 
+    @property
+    def learns_from_its_choice(self) -> bool:
+        """Whether `learn` reads the policy in the state where an action was last chosen."""
+        chosen_in = Op("input", (), "next_state" if self.chooses_ahead else "state")
+        ops = self.learn.ops if self.learn else ()
+        return any(op.name == "exploring" and ops[op.arguments[0] or 0] == chosen_in for op in ops)
+
     def maximises(self, table: str) -> bool:
         """Whether the largest entry of one of the table's own rows is ever asked for."""
         return any(

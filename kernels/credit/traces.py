@@ -33,9 +33,10 @@ class _Owing(Entries):
             space.reserve(size),
             space.field(),
         )
+        self.arrays += [self.traces, self.stamps]
 
     def read(self, place: Lanes, reader: Reader) -> list[Lanes]:
-        parts = [reader(array.at(place)) for array in (self.array, self.traces, self.stamps)]
+        parts = [reader(array.at(place)) for array in self.arrays]
         return [
             fma(z, self.total.value - stamp, paid) for paid, z, stamp in zip(*parts, strict=True)
         ]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..credit import Credit, CreditKind, credit_for
 from ..recipe import MAIN, SHORT_ROW, Recipe, TableShape
 from ..runtime.workspace import Workspace
-from ..staging import Array, Lanes, where
+from ..staging import Array, Lanes, cut, where
 from ..values.architecture import Architecture
 from ..values.leaders import LeaderTable
 from ..values.linear import DenseLinear, FeatureKind, Features, SparseLinear
@@ -47,6 +47,11 @@ class Agent:
             return action
         any_legal = self._marks.row(state).any_reaching(Lanes.of(LOWEST_LEGAL), bits)
         return where(is_first, any_legal, action)
+
+    def prefetch(self, state: Lanes) -> None:
+        for table in self.tables.values():
+            table.prefetch(state)
+        cut()
 
     def as_table(self) -> Array:
         """What results report of one lane as `q` or `v`."""

@@ -11,7 +11,7 @@ from ..runtime.given import Given
 from ..runtime.random import Purpose, Stream, below, uniform
 from ..runtime.schedules import Clock, Rate
 from ..runtime.workspace import Workspace, times
-from ..staging import FLOAT, Lanes, maximum, minimum, only, remembered, where
+from ..staging import FLOAT, Lanes, cut, maximum, minimum, only, remembered, where
 from ..values import policies
 from ..values.protocol import Index, Marks, Values, marked
 from ..values.rows import Row, entrywise
@@ -45,6 +45,8 @@ _ENTRYWISE: dict[object, Callable[..., Lanes]] = {
     "to_number": lambda value: value.to(FLOAT),
     "spread": lambda _, value: value,
 }
+_SLOW = ("sqrt", "exp", "log", "power")
+"""Each of these ends a stage, so that it can overlap with its like in other blocks."""
 _ON_TABLES = ("read", "row", "kept_row", "write", "add")
 _INDICES = ("input", "whole", "draw", "pick", "whole_add", "whole_subtract", "whole_remainder")
 
@@ -102,6 +104,13 @@ class Routines:
         for name, rate in self.rates.items():
             if name != "alpha":
                 rate.count(lambda: self.space.place(state, 1))
+
+    def exploration_at(self, state: Lanes) -> Lanes:
+        return self.rates[self.exploration].at(lambda: self.space.place(state, 1))
+
+    def boltzmann(self, row: Row, state: Lanes) -> policies.Policy:
+        temperature = self.exploration_at(state)
+        return policies.Boltzmann(self.space, row, temperature, self.recipe.learns_from_its_choice)
 
     def alpha(self, index: Index, is_update: bool) -> Lanes:
         """By the clock of visits, α counts the updates of each pair in each copy."""
@@ -203,9 +212,11 @@ class _Call:
         return owner.alpha(Index(copy, state, self._inputs.get("action")), is_update=bool(writes))
 
     def each(self, name: str, *operands: Any) -> Lanes | Row:
-        if any(isinstance(operand, Row) for operand in operands):
-            return entrywise(_ENTRYWISE[name], *operands)
-        return _ENTRYWISE[name](*operands)
+        on_rows = any(isinstance(operand, Row) for operand in operands)
+        result = entrywise(_ENTRYWISE[name], *operands) if on_rows else _ENTRYWISE[name](*operands)
+        if name in _SLOW:
+            cut()
+        return result
 
     def draw(self, word: int) -> Any:
         return self.words[word]
@@ -262,24 +273,27 @@ class _Call:
         return policies.Greedy(self._space, row)
 
     def exploring(self, state: Lanes, row: Row) -> policies.Policy:
-        if self._owner.exploration == "temperature":
-            return policies.Boltzmann(self._space, row, self._exploration(state))
-        return policies.EpsilonGreedy(self._space, row, self._exploration(state))
+        owner = self._owner
+        if owner.exploration == "temperature":
+            is_steady = owner.rates["temperature"].clock in ("constant", "episode")
+            return (
+                remembered(owner.boltzmann, row, state)
+                if is_steady
+                else owner.boltzmann(row, state)
+            )
+        return policies.EpsilonGreedy(self._space, row, self._owner.exploration_at(state))
 
     def given_policy(self, name: str, state: Lanes) -> policies.Policy:
         space = self._space
         given = Row.read(self._given_row(name, state), space.n_actions)
         if name == "behaviour":
             return policies.Weighted(
-                space, policies.softened(space, given, given, self._exploration(state))
+                space, policies.softened(space, given, given, self._owner.exploration_at(state))
             )
         return policies.Weighted(space, entrywise(policies.zero_if_illegal, given))
 
     def _given_row(self, name: str, state: Lanes) -> Any:
         return self._owner._policies[name].record(state, self._space.n_actions)
-
-    def _exploration(self, state: Lanes) -> Lanes:
-        return self._owner.rates[self._owner.exploration].at(lambda: self._space.place(state, 1))
 
     def probabilities(self, policy: policies.Policy) -> Row:
         return policy.probabilities()

@@ -62,6 +62,8 @@ class Episodes(Part):
             space.assume_place(state, space.n_actions, self._row.value)
             action = self._action.value if self._spare else self._choose(state, self._stream.bits())
             aim = world.aim(state, action)
+            if space.shape.prefetches:
+                world.prefetch(aim)
         space.tick.value += 1
         with space.fleet.together():
             reward, next_state, terminated, _ = outcome = world.move(aim)
@@ -72,6 +74,8 @@ class Episodes(Part):
             if self._history:
                 self._history.stepped(state, action, outcome)
             self._enter(next_state)
+            if space.shape.prefetches:
+                agent.prefetch(next_state)
             agent.routines.arrive(next_state)
             next_action = self._choose_ahead(next_state, terminated)
             if self._spare:

@@ -100,7 +100,7 @@ class NetworkValues(Values):
     def read(self, index: Index) -> Lanes:
         return self._evaluated(index).read(index)
 
-    def row(self, index: Index) -> Row:
+    def _read_row(self, index: Index) -> Row:
         return self._evaluated(index).row(index)
 
     def _evaluated(self, index: Index) -> Copy:

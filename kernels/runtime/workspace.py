@@ -23,9 +23,9 @@ from ..staging import (
     either,
     in_prologue,
     loop,
+    only,
     remembered,
     repeat,
-    where,
 )
 
 CHUNK = 8
@@ -49,6 +49,8 @@ class Shape(NamedTuple):
     width: int = 1
     capacity: int = 1
     """The most lanes. If it is the width, a tick has no loop over blocks."""
+    prefetches: bool = False
+    """The problem outgrows the cache."""
 
 
 class Part:
@@ -155,7 +157,8 @@ class Workspace:
 
     def require(self, holds: Lanes) -> None:
         """A run diverges where this fails."""
-        self.deadline.value |= where(holds, 0, -1)
+        with only(~holds):
+            self.deadline.value = -1
 
     @property
     def has_diverged(self) -> Lanes:

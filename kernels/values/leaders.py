@@ -32,15 +32,18 @@ class LeaderTable(Table):
         super().locate(index)
         self._summary(index.state)
 
-    def row(self, index: Index) -> Row:
+    def prefetch(self, state: Lanes) -> None:
+        self._summary(state).prefetch()
+
+    def _read_row(self, index: Index) -> Row:
         summary = self._summary(index.state).columns(_WORDS)
         return _LedRow(
             self.n_columns, self._scanned(index.state).source, summary, self.space.masked
         )
 
-    def change(self, index: Index, value: Lanes | Row) -> None:
+    def _write(self, index: Index, value: Lanes | Row) -> None:
         if isinstance(value, Row):
-            super().change(index, value)
+            super()._write(index, value)
             with alone():
                 self._summarise(index.state)
             return
@@ -60,7 +63,7 @@ class LeaderTable(Table):
             where(leads, index.action.view(FLOAT), leader),
             where(~leads & (value < best), maximum(ceiling, value), ceiling),
         )
-        super().change(index, value)
+        super()._write(index, value)
         self._summary(index.state).put(summary)
         with alone(in_doubt, likely=False):
             self._summarise(index.state)
@@ -70,7 +73,7 @@ class LeaderTable(Table):
         return self._summaries.at(self.space.place(state, _WORDS))
 
     def _scanned(self, state: Lanes | None) -> LongRow:
-        row = super().row(Index(None, state))
+        row = super()._read_row(Index(None, state))
         assert isinstance(row, LongRow)
         return row
 

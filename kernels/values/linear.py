@@ -19,9 +19,7 @@ from ..staging import (
     alone,
     each,
     fma,
-    is_alone,
     loop,
-    recalled,
     remembered,
     when,
 )
@@ -60,7 +58,6 @@ class Features:
             self._starts = Given(space, "feature starts", INT)
 
     def prefetch(self, state: Lanes) -> None:
-        """Lanes take turns, so each would otherwise wait for its own features to arrive."""
         kind = self.kind
         rows = [
             (self.values, padded_features(kind.n_dense) if kind.n_dense else kind.n_active or 0)
@@ -106,8 +103,6 @@ class Linear(Values):
         self._stride = (n_weights + (CHUNK - 1)) & -CHUNK
         self.n_entries = self._stride * self.n_copies
         self.entries = Entries(space.reserve(self.n_entries))
-        self._n_changes = 0
-        """Emitted so far. Until the next, a row that has been worked out can be used again."""
         self.n_weights = features.count * self.n_columns
 
     def start_run(self) -> None:
@@ -142,19 +137,16 @@ class Linear(Values):
         return start + (0 if index.action is None else times(index.action, self._steps[1]))
 
     def read(self, index: Index) -> Lanes:
-        row = recalled(self._row_as_of, self._n_changes, index.copy, index.state)
-        if isinstance(row, ShortRow) and index.action is not None:
+        if isinstance(row := self.known_row(index), ShortRow) and index.action is not None:
             return row.at(index.action)
         return self.weighted_sum(self.entries, index)
 
-    def _row_as_of(self, n_changes: int, copy: Lanes | None, state: Lanes) -> Row:
-        if not (is_alone() or self._features.kind.n_active == 1):
-            remembered(self._features.prefetch, state)
-        return self._unmarked_row(Index(copy, state))
+    def prefetch(self, state: Lanes) -> None:
+        remembered(self._features.prefetch, state)
 
-    def row(self, index: Index) -> Row:
+    def _read_row(self, index: Index) -> Row:
         assert index.state is not None
-        row = remembered(self._row_as_of, self._n_changes, index.copy, index.state)
+        row = self._unmarked_row(index)
         return (
             entrywise(Lanes.__add__, row, self._marks.row(index.state))
             if self.space.masked
@@ -176,8 +168,7 @@ class Linear(Values):
     def _actions(self) -> Iterable[Lanes | int]:
         return range(self.n_columns) if self.n_columns <= CHUNK else loop(self.n_columns)
 
-    def change(self, index: Index, value: Lanes | Row) -> None:
-        self._n_changes += 1
+    def _write(self, index: Index, value: Lanes | Row) -> None:
         if isinstance(value, Lanes):
             self._add(index, value)
             return

@@ -14,6 +14,7 @@ from ..staging import (
     INT,
     Lanes,
     Variable,
+    cut,
     either,
     maximum,
     minimum,
@@ -133,18 +134,23 @@ class Weighted(Policy):
 class Boltzmann(Weighted):
     """π(a) ∝ exp(Q(a) / τ), scaled so that the largest weight is 1."""
 
-    def __init__(self, space: Workspace, values: Row, temperature: Lanes) -> None:
+    def __init__(self, space: Workspace, values: Row, temperature: Lanes, is_read: bool) -> None:
+        """`is_read` says that the exact weights will be wanted anyway."""
+        self._draws_roughly = not is_read and values.size > 1
         best, coldness = largest(values), 1.0 / maximum(temperature, 1e-300)
         self._exponents = entrywise(lambda value: (value - best) * coldness, values)
         Policy.__init__(self, space)
 
     @cached_property
     def _weights(self) -> Row:  # type: ignore[override]
-        return entrywise(exp, self._exponents).kept(self._space)
+        cut()
+        weights = entrywise(exp, self._exponents).kept(self._space)
+        cut()
+        return weights
 
     def draw(self, bits: Lanes) -> Lanes:
         """Rough weights give the same action as exact ones, unless the draw is near a border."""
-        if not isinstance(self._exponents, ShortRow) or self._exponents.size == 1:
+        if not (self._draws_roughly and isinstance(self._exponents, ShortRow)):
             return super().draw(bits)
         share, exponents = uniform(bits), self._exponents.entries
         rough = ShortRow([*map(rough_exp, exponents)])

@@ -10,7 +10,7 @@ from ..recipe import TableShape
 from ..runtime.given import Given
 from ..runtime.random import Purpose, Stream, uniform
 from ..runtime.workspace import ILLEGAL, Part, Workspace
-from ..staging import Array, Lanes, Operand, loop, where
+from ..staging import Array, Lanes, Operand, loop, recalled, remembered, where
 from .rows import Reader, Row
 
 
@@ -26,7 +26,7 @@ class Entries:
     """A lane's numbers, as they stand. Traces have a kind that adds the updates still owed."""
 
     def __init__(self, array: Array) -> None:
-        self.array = array
+        self.array, self.arrays = array, [array]
 
     def read(self, place: Lanes, reader: Reader) -> list[Lanes]:
         return reader(self.array.at(place))
@@ -44,7 +44,7 @@ class Values(Part, ABC):
 
     def __init__(self, space: Workspace, shape: TableShape) -> None:
         super().__init__(space)
-        self.shape, self.n_copies = shape, shape.copies or 1
+        self.shape, self.n_copies, self._n_changes = shape, shape.copies or 1, 0
         self.n_columns = space.n_actions if "action" in shape.dims else 1
         self.size = space.n_states * self.n_columns if shape.dims else Lanes.of(1)
 
@@ -54,12 +54,29 @@ class Values(Part, ABC):
     @abstractmethod
     def read(self, index: Index) -> Lanes: ...
 
-    @abstractmethod
-    def row(self, index: Index) -> Row: ...
+    def row(self, index: Index) -> Row:
+        """Until the next change, a row that has been read is used again."""
+        return remembered(self._row_as_of, self._n_changes, index.copy, index.state)
+
+    def known_row(self, index: Index) -> Row | None:
+        return recalled(self._row_as_of, self._n_changes, index.copy, index.state)
+
+    def _row_as_of(self, n_changes: int, copy: Lanes | None, state: Lanes) -> Row:
+        return self._read_row(Index(copy, state))
+
+    def _read_row(self, index: Index) -> Row:
+        raise NotImplementedError
 
     def change(self, index: Index, value: Lanes | Row) -> None:
         """A table takes new values. Linear values take what to add."""
+        self._write(index, value)
+        self._n_changes += 1
+
+    def _write(self, index: Index, value: Lanes | Row) -> None:
         raise NotImplementedError
+
+    def prefetch(self, state: Lanes) -> None:
+        """Start fetching what a state's values are read from."""
 
     def terms(self, index: Index) -> Iterator[tuple[Lanes, Operand]]:
         """Loop over the places in `entries` that a value is made of, each with its factor."""

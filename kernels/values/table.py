@@ -52,17 +52,22 @@ class Table(Values):
     def locate(self, index: Index) -> None:
         self.place(index)
 
+    def prefetch(self, state: Lanes) -> None:
+        for copy in range(self.n_copies if self.shape.dims else 0):
+            for array in self.entries.arrays:
+                array.at(self.stride * copy).at(self.place(Index(None, state))).prefetch()
+
     def read(self, index: Index) -> Lanes:
         return self.weighted_sum(self.entries, index)
 
     def weighted_sum(self, entries: Entries, index: Index) -> Lanes:
         return self._entries_of(entries, index)[self.place(index)]
 
-    def row(self, index: Index) -> Row:
+    def _read_row(self, index: Index) -> Row:
         entries, place = self._entries_of(self.entries, index), self.place(index)
         return Row.of(lambda reader: entries.read(place, reader), self.n_columns)
 
-    def change(self, index: Index, value: Lanes | Row) -> None:
+    def _write(self, index: Index, value: Lanes | Row) -> None:
         start = self._entries_of(self.entries, index).array.at(self.place(index))
         if isinstance(value, Row):
             value.store(start)
@@ -99,10 +104,7 @@ class Number(Values):
     def read(self, index: Index) -> Lanes:
         return self._field.value
 
-    def row(self, index: Index) -> Row:
-        raise NotImplementedError
-
-    def change(self, index: Index, value: Lanes | Row) -> None:
+    def _write(self, index: Index, value: Lanes | Row) -> None:
         assert isinstance(value, Lanes)
         self._field.value = value
 

@@ -86,6 +86,9 @@ class World(Part):
             count = end - first
         return _draw(self._stream.bits(), self._slots.value, first, count, self._n_floats)
 
+    def prefetch(self, aim: Aim) -> None:
+        self._memory.at(aim.slot).prefetch()
+
     def move(self, aim: Aim) -> Outcome:
         destination, floats = self._read(aim, self._n_floats)
         reward = floats[0] + floats[1] * self._stream.normal() if self._kind.noisy else floats[0]

@@ -20,6 +20,7 @@ _FEWEST_TO_OVERLAP = 16
 _MOST_LANES = 32
 _CACHE_BYTES = 2**19
 """Lanes past `_FEWEST_TO_OVERLAP` are worth having only while their tables fit in this."""
+_PREFETCH_BYTES = 2**20
 _THREAD_BYTES = 2**28
 """A thread runs fewer lanes, down to one, rather than hold more than this."""
 
@@ -51,9 +52,9 @@ def lay_out(kernel: Kernel, inputs: dict[str, Any], threads: int, n_jobs: int) -
     share = math.ceil(n_runs / n_calls)
     # A network's vectors lie within one run.
     width, capacity = (1, 1) if has_network else _width_and_capacity(share)
-    program = program_for(
-        kernel._replace(shape=kernel.shape._replace(width=width, capacity=capacity))
-    )
+    prefetches = width > 1 and _outgrows_cache(kernel, inputs)
+    shape = kernel.shape._replace(width=width, capacity=capacity, prefetches=prefetches)
+    program = program_for(kernel._replace(shape=shape))
 
     status = np.zeros(len(Status), np.int64)
     program(inputs | {"status": status, "n_lanes": 0, "memory": np.empty(0)})
@@ -70,6 +71,13 @@ def lay_out(kernel: Kernel, inputs: dict[str, Any], threads: int, n_jobs: int) -
         "use fewer threads, or a smaller max_steps, n_step, network or replay",
     )
     return Layout(program, n_calls, n_lanes, (n_lanes + (width > 1)) * lane_words)
+
+
+def _outgrows_cache(kernel: Kernel, inputs: dict[str, Any]) -> bool:
+    n_tables = _FEWEST_TO_OVERLAP * (3 if kernel.agent.recipe.trace else 1)
+    problems = inputs["slots"].arrays[:_MOST_LANES] if "slots" in inputs else []
+    table_bytes = 8 * inputs["n_states"] * kernel.shape.n_actions
+    return bool(n_tables * table_bytes + sum(each.nbytes for each in problems) > _PREFETCH_BYTES)
 
 
 def _width_and_capacity(n_runs: int) -> tuple[int, int]:
