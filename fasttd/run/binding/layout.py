@@ -60,7 +60,10 @@ def lay_out(kernel: Kernel, inputs: dict[str, Any], threads: int, n_jobs: int) -
     program(inputs | {"status": status, "n_lanes": 0, "memory": np.empty(0)})
     lane_words = int(status[Status.LANE_WORDS])
     lane_bytes = 8 * lane_words
-    most = min(capacity, max(_FEWEST_TO_OVERLAP, _CACHE_BYTES // lane_bytes))
+    # Traces go back to recent entries again and again, so they gain more from staying in the cache.
+    fewest = _FEWEST_TO_OVERLAP // (2 if kernel.agent.recipe.trace else 1)
+    is_far_beyond = lane_bytes > _CACHE_BYTES  # Then more lanes keep more reads under way.
+    most = capacity if is_far_beyond else min(capacity, max(fewest, _CACHE_BYTES // lane_bytes))
     most = max(1, min(most // width * width, _THREAD_BYTES // lane_bytes))
     # Runs start and end in waves. Making these equal keeps the last from leaving most lanes idle.
     per_wave = math.ceil(share / math.ceil(share / most))
