@@ -89,8 +89,9 @@ def test_the_cache_tells_variants_apart_and_notices_edits(tmp_path):
     assert run("q_learning") == ["True", "2.0"]
     assert run("expected_sarsa") == ["True", "1.5"]
     assert run("q_learning") == ["False", "2.0"]
-    rules = tmp_path / "fasttd" / "kernels" / "targets.py"
-    rules.write_text(
-        rules.read_text("utf-8").replace("values.largest()", "values.largest() * 0.0"), "utf-8"
-    )
+    learner = tmp_path / "fasttd" / "learners" / "control" / "q_learning.py"
+    learner.write_text(learner.read_text("utf-8").replace(".max()", ".max() * 0.0"), "utf-8")
+    assert run("q_learning") == ["True", "1.0"]
+    with (tmp_path / "fasttd" / "kernels" / "values" / "rows.py").open("a") as kernel:
+        kernel.write("EDITED = True\n")
     assert run("q_learning") == ["True", "1.0"]
