@@ -128,6 +128,7 @@ def _emit(_: Code, key: Code, words: Code) -> Code:
     """Run the body, unless there are no words. Give the address of the list of its inputs."""
 
     def generate(context: Code, emit: Code, _: Code, arguments: Code) -> Code:
+        _skip_first_optimisation(context.active_code_library)
         given = context.make_array(words)(context, emit, arguments[1])
         inputs = Inputs(Array(given.data, INT))
         with emit.if_then(emit.icmp_signed(">", given.nitems, INT(0))), emitting(context, emit):
@@ -137,6 +138,15 @@ def _emit(_: Code, key: Code, words: Code) -> Code:
         )
 
     return types.int64(key, words), generate
+
+
+def _skip_first_optimisation(library: Code) -> None:
+    """Numba optimises each function and then the whole module, which for one function is twice."""
+
+    def only_set_layout(module: Code) -> None:
+        module.data_layout = library.codegen._data_layout
+
+    library._optimize_functions = only_set_layout
 
 
 def call(function: object, *arguments: Lanes | tuple[Array, Lanes]) -> Lanes:

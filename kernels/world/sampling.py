@@ -12,6 +12,7 @@ class WorldKind(NamedTuple):
     outcomes: Literal["single", "even", "ragged"]
     """One for each pair, the same number of slots for each, or a span of slots for each."""
     noisy: bool
+    is_packed: bool = False
     names_ends: bool = False
     """A terminal destination tells the state that it led to, which costs a little to strip."""
 
@@ -38,6 +39,7 @@ class World(Part):
         super().__init__(space)
         self._kind, self._stream, self._n_floats = kind, stream, 1 + kind.noisy
         self._memory = space.inputs.arrays("slots", INT)[0]
+        self._state_bits = (2 << space.n_states.highest_bit()) - 1
         self._phase = space.address(lambda: space.of_cell("first_phases", INT))
         self._of_phase: dict[Field, Array] = {}
         self._slots, self._starts = self._several("slots"), self._several("start_slots")
@@ -72,7 +74,7 @@ class World(Part):
         """Draw the first state of an episode."""
         state, count = Variable(self._memory[self._starts.value]), self._n_starts.value
         with when(count > 1):
-            state.value = self._read(_draw(bits(), self._starts.value, Lanes.of(0), count, 1), 1)[0]
+            state.value = self._read(_draw(bits(), self._starts.value, Lanes.of(0), count, 4), 1)[0]
         return state.value
 
     def aim(self, state: Lanes, action: Lanes) -> Aim:
@@ -84,13 +86,15 @@ class World(Part):
         else:
             first, end = self._memory.at(self._spans.value + pair).columns(2)
             count = end - first
-        return _draw(self._stream.bits(), self._slots.value, first, count, self._n_floats)
+        words = 2 if self._kind.is_packed else 2 + 2 * self._n_floats
+        return _draw(self._stream.bits(), self._slots.value, first, count, words)
 
     def prefetch(self, aim: Aim) -> None:
         self._memory.at(aim.slot).prefetch()
 
     def move(self, aim: Aim) -> Outcome:
-        destination, floats = self._read(aim, self._n_floats)
+        is_packed = self._kind.is_packed
+        destination, floats = self._unpack(aim) if is_packed else self._read(aim, self._n_floats)
         reward = floats[0] + floats[1] * self._stream.normal() if self._kind.noisy else floats[0]
         if not self._kind.names_ends:
             return Outcome(reward, destination, destination == self.space.end, destination)
@@ -98,6 +102,13 @@ class World(Part):
         return Outcome(
             reward, where(terminated, self.space.end, destination), terminated, destination
         )
+
+    def _unpack(self, aim: Aim) -> tuple[Lanes, list[Lanes]]:
+        assert aim.point is not None
+        border, both = self._memory.at(aim.slot).columns(2)
+        half = where(aim.point < border.view(FLOAT), both, both.shifted_down(32))
+        destination = half & self._state_bits
+        return destination, [((half ^ destination) << 32).view(FLOAT)]
 
     def _read(self, aim: Aim, n_floats: int) -> tuple[Lanes, list[Lanes]]:
         slot = self._memory.view(FLOAT).at(aim.slot)
@@ -110,7 +121,7 @@ class World(Part):
         return destination, [where(own, *floats[i : i + 2]) for i in range(0, len(floats), 2)]
 
 
-def _draw(bits: Lanes, slots: Lanes, first: Lanes, count: Lanes, n_floats: int) -> Aim:
+def _draw(bits: Lanes, slots: Lanes, first: Lanes, count: Lanes, words: int) -> Aim:
     """Walker's alias method: a point on [0, count) picks a slot, and one of its two sides."""
     point = uniform(bits) * count.count_to_float()
-    return Aim(slots + times(first + point.to_small_int(), 2 + 2 * n_floats), point)
+    return Aim(slots + times(first + point.to_small_int(), words), point)

@@ -7,6 +7,8 @@ outcome's floats are its reward and, in a noisy problem, the reward's standard d
 - Otherwise a pair has a slot for each outcome, or more, and slot k covers the points [k, k + 1).
   It holds a border, two destinations in one word, then the floats two by two. Points below the
   border get the first of each two.
+- Where rewards are round numbers, such a slot is packed into half the room: the border, then two
+  half words, each the high bits of a reward with a destination in its low bits.
 
 An illegal pair's slot is all zeros, which is harmless to the idle lanes that may read it.
 """
@@ -45,6 +47,17 @@ def alias_slots(
         slots.view(np.float64),
     )
     return slots
+
+
+def can_pack(rewards: NDArray[np.float64], n_states: int) -> bool:
+    return not (rewards.view(np.int64) & (2 ** min(32 + n_states.bit_length(), 63) - 1)).any()
+
+
+def packed(slots: NDArray[np.int64]) -> NDArray[np.int64]:
+    border, destinations, own, alias = slots.T
+    result = aligned_zeros(len(slots), 2)
+    result[:, 0], result[:, 1] = border, destinations | alias | (own >> 32 & (2**32 - 1))
+    return result
 
 
 def aligned_zeros(rows: int, columns: int) -> NDArray[np.int64]:

@@ -72,10 +72,10 @@ def test_outcomes_and_starts_have_their_probabilities(n_outcomes, ragged):
 def test_a_tiny_probability_keeps_its_weight():
     """Too rare to sample in a test, so measure its share of the slots."""
     probability = [1e-9, 0.3, 0.7 - 1e-9]
-    env = td.MDP([[[0, 0, 0]]], [[[1, 0, 0]]], probability=[[probability]], terminated=True)
+    env = td.MDP([[[0, 0, 0]]], [[[0.1, 0, 0]]], probability=[[probability]], terminated=True)
     border, _, own_reward, alias_reward = world.problem_of(env).phases[0].slots[:3].view(float).T
     own = border.clip(np.arange(3), np.arange(3) + 1) - np.arange(3)
-    assert (own * own_reward + (1 - own) * alias_reward).mean() == pytest.approx(1e-9, rel=1e-6)
+    assert (own * own_reward + (1 - own) * alias_reward).mean() == pytest.approx(1e-10, rel=1e-6)
 
 
 def test_neighbouring_seeds_are_unrelated():

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...kernels.staging import Several
 from ...kernels.world.sampling import WorldKind
-from ...kernels.world.slots import alias_slots, single_slots
+from ...kernels.world.slots import alias_slots, can_pack, packed, single_slots
 from ...mdp.mdp import MDP
 
 type Ints = NDArray[np.int64]
@@ -41,9 +41,10 @@ def problem_of(env: MDP, names_ends: bool = False) -> Problem:
         counts = np.maximum(np.diff([each.offsets for each in outcomes]), 1)
         widest, noisy = int(counts.max()), any(each.reward_sd is not None for each in outcomes)
         is_even = widest * counts.size <= _MAX_PADDING * counts.sum()
-        kind = WorldKind(
-            "single" if widest == 1 else "even" if is_even else "ragged", noisy, names_ends
-        )
+        packs = widest > 1 and not (noisy or names_ends)
+        packs = packs and all(can_pack(each.reward, env.n_states) for each in outcomes)
+        layout: Any = "single" if widest == 1 else "even" if is_even else "ragged"
+        kind = WorldKind(layout, noisy, packs, names_ends)
         phases, sizes = zip(*(_lay_out(phase, kind, widest) for phase in env.phases), strict=True)
         problems[names_ends] = Problem(kind, list(phases), max(sizes))
     return problems[names_ends]
@@ -87,6 +88,7 @@ def _lay_out(env: MDP, kind: WorldKind, widest: int) -> tuple[_Phase, float]:
             spans = np.append(0, np.maximum(np.diff(offsets), 1).cumsum())
         firsts = np.arange(len(offsets)) * widest if spans is None else spans
         slots = alias_slots(offsets, firsts, probability, destinations, floats)
+        slots = packed(slots) if kind.is_packed else slots
     return _Phase(slots, spans, widest, _starts(env.start)), max(floats.max(), -floats.min())
 
 
