@@ -1,7 +1,8 @@
 """Call a user's rule, which is a scalar Numba function, once for each lane."""
 
+from ..recipe import SHORT_ROW
 from ..runtime.workspace import ILLEGAL, Workspace
-from ..staging import INT, Lanes, Variable, call, each, loop
+from ..staging import FLOAT, INT, Array, Lanes, Variable, call, each, loop
 from ..values.rows import Row, ShortRow
 
 
@@ -10,8 +11,6 @@ class RuleCaller:
 
     def __init__(self, space: Workspace, function: object) -> None:
         self._space, self._function = space, function
-        if function is not None:
-            self._copies = space.reserve(space.n_actions), space.reserve(space.n_actions)
 
     def __call__(
         self,
@@ -22,21 +21,26 @@ class RuleCaller:
         *parameters: Lanes,
     ) -> Lanes:
         def one_lane() -> Lanes:
-            # The lanes take turns, so they can all use the share of the memory that begins at 0.
+            copies = self._scratch(), self._scratch()
             chosen = Lanes.of(0) if next_action is None else next_action
             count, position = Variable(0), Variable(chosen)
             for action in range(values.size) if isinstance(values, ShortRow) else loop(values.size):
                 value = _entry(values, action)
-                self._copies[0][count.value] = value
+                copies[0][count.value] = value
                 if probabilities:
-                    self._copies[1][count.value] = _entry(probabilities, action)
+                    copies[1][count.value] = _entry(probabilities, action)
                 legal = value > ILLEGAL if self._space.masked else Lanes.of(True)
                 count.value += legal.to(INT)
                 position.value -= (~legal & (chosen > action)).to(INT)
-            rows = [(copy, count.value) for copy in self._copies]
+            rows = [(copy, count.value) for copy in copies]
             return call(self._function, *rows, position.value, *parameters)
 
         return each(one_lane, condition=~terminated)
+
+    def _scratch(self) -> Array:
+        """On the stack, a short row can stay in registers."""
+        space, size = self._space, self._space.n_actions
+        return Array.local(FLOAT, size) if size <= SHORT_ROW else space.reserve(size).at(space.base)
 
 
 def _entry(row: Row, action: Lanes | int) -> Lanes:

@@ -116,6 +116,7 @@ def has_avx512() -> bool:
     return has_feature("avx512f")
 
 
+@cache
 def native_width() -> int:
     """How many floats the processor works on at once. The first Zen halves AVX2's vectors."""
     is_split = cpu_target.target_context.codegen().magic_tuple()[1] == "znver1"

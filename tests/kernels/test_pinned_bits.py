@@ -97,6 +97,18 @@ CALLS = {
         seeds=2,
     ),
     "log": from_log,
+    "traces": sweep(algorithm=["q_learning", "sarsa"], trace_decay=0.8, seeds=17),
+    "long sums": sweep(LONG, algorithm="expected_sarsa", temperature=0.7),
+    "learners": sweep(algorithm=["maxmin_q", "ucb_q", "actor_critic"], temperature=0.7, seeds=17),
+    "planning with a bonus": sweep(planning_steps=3, planning_bonus=0.1, exploring_starts=True),
+    "dense features": sweep(features=np.cos(np.arange(30).reshape(6, 5) // 2).round(2), alpha=0.05),
+    "dutch traces off policy": predict(
+        behaviour_policy=UNIFORM,
+        features=SHARES % 4 / 4,
+        trace_decay=0.7,
+        trace="dutch",
+        alpha=0.05,
+    ),
 }
 
 DIGESTS = {
@@ -126,6 +138,12 @@ DIGESTS = {
     "network": "331f01f15c60",
     "network on policy": "afd022975100",
     "log": "b865bc1efda6",
+    "traces": "7e93c09c48a5",
+    "long sums": "98aee4cd8920",
+    "learners": "009aed74cd8a",
+    "planning with a bonus": "1809ee187656",
+    "dense features": "27a870da9c75",
+    "dutch traces off policy": "427cdf2f44ac",
 }
 
 
