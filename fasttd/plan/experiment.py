@@ -61,9 +61,10 @@ class Experiment:
         """The recorded measures that hold a run's values against an exact answer."""
         return [name for name in self.record if name in MEASURES and MEASURES[name].judges_values]
 
-    def eval_steps_for(self, env: MDP, max_steps: int | None) -> int:
-        """By default there is room for any path that visits no state more than twice."""
-        return self.eval_steps or max_steps or max(_FEWEST_EVAL_STEPS, 2 * env.n_states)
+
+def eval_steps_for(env: MDP, eval_steps: int | None, max_steps: int | None) -> int:
+    """By default there is room for any path that visits no state more than twice."""
+    return eval_steps or max_steps or max(_FEWEST_EVAL_STEPS, 2 * env.n_states)
 
 
 def _recordable(call: str, unit: str, own: Sequence[str]) -> list[str]:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from ..exact.answers import evaluate, solve
 from ..mdp.mdp import MDP
+from ..plan.experiment import eval_steps_for
 from ..policies import epsilon_greedy
 from ..statistics.blocks import Floats
 from ..statistics.origin import ENV, Environments, Problems, sweep_arguments
@@ -81,7 +82,8 @@ class References:
         epsilon, gamma = _shared(runs, "epsilon"), _shared(runs, "gamma")
         discount = gamma if runs.measure == "discounted_returns" else 1.0
         if runs.measure == "greedy_return":
-            return {_OPTIMUM: self._best(phase, 1.0, 0.0, self._limit(runs, "eval_steps"))}
+            steps = eval_steps_for(phase, self._limit(runs, "eval_steps"), horizon)
+            return {_OPTIMUM: self._best(phase, 1.0, 0.0, steps)}
         if runs.measure == "rewards" and not env.can_end:
             if horizon is None:
                 return {_OPTIMAL_GAIN: self._gain(phase)}

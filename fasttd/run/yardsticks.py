@@ -13,6 +13,7 @@ from ..exact.horizon import backward_induction
 from ..exact.model import look_ahead, model_of, paying
 from ..exact.regret import GreedyRegret, GreedyReturn
 from ..mdp.mdp import MDP, reach
+from ..plan.experiment import eval_steps_for
 from ..plan.plan import Plan
 from ..plan.tables import GivenTable
 from ..policies import Floats, shares
@@ -36,7 +37,9 @@ class Yardstick:
                 regret = GreedyRegret(self._phase, self._gamma, self._max_steps)
                 return lambda q, poll: dict(zip((name, "never_ends"), regret(q, poll), strict=True))
             case "greedy_return":
-                steps = self._plan.experiment.eval_steps_for(self._phase, self._max_steps)
+                steps = eval_steps_for(
+                    self._phase, self._plan.experiment.eval_steps, self._max_steps
+                )
                 earned = GreedyReturn(self._phase, steps)
                 return lambda tables, poll: {name: earned(self._action_values(tables), poll)}
             case "value_error" | "projected_error":

@@ -37,6 +37,15 @@ def test_references_are_undiscounted_and_within_the_step_limit():
     assert references(td.plot.learning_curves(result, CLIFF)) == {"optimum": pytest.approx(-10)}
 
 
+@pytest.mark.parametrize(("max_steps", "optimum"), [(7, 7), (None, 100)])
+def test_the_best_greedy_return_has_the_curves_default_limit(max_steps, optimum):
+    env = td.MDP([[0]], 1, gamma=0.5, max_steps=max_steps)
+    result = td.sweep(env, steps=10, seeds=2, record="greedy_return")
+    assert (result.greedy_return == optimum).all()
+    ax = td.plot.learning_curves(result, env, measure="greedy_return")
+    assert references(ax) == {"optimum": optimum}
+
+
 def test_q_learning_over_steps_settles_on_its_exact_line():
     result = td.sweep(CLIFF, alpha=0.5, steps=10_000, window=100, seeds=200)
     ax = td.plot.learning_curves(result, CLIFF, steps=slice(5001, 10_000))
