@@ -1,4 +1,4 @@
-"""The manual, the notebook and the book's figures run as written."""
+"""The manual, the notebook and the examples run as written."""
 
 import re
 import runpy
@@ -48,3 +48,10 @@ def test_the_books_figures_are_drawn(draw):
     figure = draw(10, 100) if draw.__name__ == "figure_6_3" else draw()
     assert figure.axes[0].lines
     assert figure is plt.gcf()
+
+
+@pytest.mark.parametrize("study", ["access_control", "q_sigma", "river_swim"])
+def test_the_published_studies_are_drawn(study, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "examples" / f"{study}.py"))
+    assert (tmp_path / f"{study}.png").exists()
