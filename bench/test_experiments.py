@@ -53,7 +53,7 @@ PROBLEMS = {
     "cliff": lambda: (CLIFF, {"alpha": 0.5, "seeds": 1024, "episodes": 500, "window": 50}),
     "10,000 states": lambda: (
         random_mdp(10_000, 4, 3),
-        {"seeds": 16, "episodes": 10_000, "window": 2000},
+        {"seeds": 8, "episodes": 20_000, "window": 10_000},
     ),
 }
 MEASURES = [
