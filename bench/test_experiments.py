@@ -15,9 +15,11 @@ DESIGNS = pytest.mark.benchmark(group="Designs of experiment, million steps/s on
 @DESIGNS
 @pytest.mark.parametrize("count", [30, 1000], ids="{0:,} Garnets, or as many seeds of one".format)
 def test_environments(race, count):
-    garnets = [td.envs.garnet(seed=seed) for seed in range(count)]
+    """A problem keeps its layout for the kernels, so each turn gets new ones."""
+    samples = [[td.envs.garnet(seed=seed) for seed in range(count)] for _ in range(4)]
     budget = {"steps": 50_000, "window": 1000, "record": "rewards"}
-    race(steps_of(garnets, **budget), steps_of(garnets[0], seeds=count, **budget), NAMES)
+    of_one = steps_of(td.envs.garnet(seed=0), seeds=count, **budget)
+    race(lambda: steps_of(samples.pop(), **budget)(), of_one, NAMES, turns=3)
 
 
 @DESIGNS
