@@ -11,9 +11,12 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any
+
+_SECONDS_BETWEEN_LOOKS = 0.1
 
 
 class Elsewhere[Made]:
@@ -36,20 +39,30 @@ class Elsewhere[Made]:
         return answer
 
     def _ask(self, request: object) -> Any:
-        assert self._child.stdin
-        assert self._child.stdout
-        try:
-            pickle.dump(request, self._child.stdin)
-            self._child.stdin.flush()
-            answer = pickle.load(self._child.stdout)
-            if isinstance(answer, Exception):
-                raise answer
-        except BaseException as error:
-            self._stop()
-            if isinstance(error, EOFError | OSError | pickle.UnpicklingError):
-                raise MemoryError("the solver's process died, most likely out of memory") from None
-            raise
-        return answer
+        # A thread does the talking, since on Windows Ctrl-C does not interrupt a pipe's reader.
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                reply = thread.submit(_exchange, self._child, request)
+                while not wait([reply], _SECONDS_BETWEEN_LOOKS).done:
+                    pass
+                return reply.result()
+            except BaseException:
+                self._stop()
+                raise
+
+
+def _exchange(child: subprocess.Popen[bytes], request: object) -> Any:
+    assert child.stdin
+    assert child.stdout
+    try:
+        pickle.dump(request, child.stdin)
+        child.stdin.flush()
+        answer = pickle.load(child.stdout)
+    except (EOFError, OSError, pickle.UnpicklingError):
+        raise MemoryError("the solver's process died, most likely out of memory") from None
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
 
 
 def _stop(child: subprocess.Popen[bytes]) -> None:
