@@ -41,8 +41,8 @@ def find(known: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.int64]:
         look_up(lost, everything, spelling)
         # Two texts that read as one number, such as "010" and "0010", are still two labels.
         is_name, known_names = _are_names(labels), _are_names(known)
-        look_up(is_name, ~known_names, _value)
-        look_up(~is_name, everything, _value)
+        look_up(is_name, ~known_names, spelled)
+        look_up(~is_name, everything, spelled)
     return places
 
 
@@ -83,7 +83,7 @@ def _are_names(labels: NDArray[Any]) -> NDArray[np.bool_]:
     return np.array([isinstance(each, str) and "(" not in each for each in labels.tolist()], bool)
 
 
-def _value(label: object) -> object:
+def spelled(label: object) -> object:
     """The number, truth or tuple that text spells, or else the label as it is."""
     if not isinstance(label, str):
         return label

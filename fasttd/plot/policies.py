@@ -13,7 +13,7 @@ from ..mdp.mdp import MDP
 from ..statistics.blocks import Floats, read
 from ..statistics.origin import CLOCKS, ENV, Environments, Problems
 from ..statistics.runs import Result, as_dataset, fixed_settings
-from . import by_state, grid_world, labels, style
+from . import by_pair, by_state, grid_world, labels, style
 from .legend import add_legend
 from .panels import AxesLike, Panels, check_count
 
@@ -24,6 +24,8 @@ _MAX_TIMES, _USUAL_TIMES = 8, 4
 
 def policy(result: Result, env: Environments, *, ax: AxesLike | None = None) -> AxesLike:
     """Draw each state's value and best actions: on the map of a grid world, or else by state.
+
+    States that are tuples of numbers, such as (position, velocity), are drawn over a plane.
 
     `result` is an exact solution, or a sweep that recorded `q` or `v`. Of several seeds the first
     is drawn; choose another with `.sel(seed=...)`. States where no episode acts are left out.
@@ -65,6 +67,7 @@ def policy(result: Result, env: Environments, *, ax: AxesLike | None = None) -> 
     panels.label(fixed_settings(data), [remark])
 
     shown = [np.where(problem.reachable, part["v"], np.nan) for problem, part in parts]
+    maps = {}
     scales = _colour_scales([part for _, part in parts], shown)
     for panel, (problem, part), here, scale in zip(panels.axes, parts, shown, scales, strict=True):
         if "diverged" in part and pd.isna(part["diverged"].to_numpy()):
@@ -76,15 +79,16 @@ def policy(result: Result, env: Environments, *, ax: AxesLike | None = None) -> 
             best = _best_actions(problem, read(part[preferred].variable))
         if overlaid:
             by_state.draw_times(panel, problem, here, labels.along(data, overlaid))
-        elif problem.grid is None:
-            by_state.draw(panel, problem, here, best)
-        else:
+        elif problem.grid is not None:
             grid_world.draw(panel, problem, here, best, scale)
+            maps[scale] = panel.images[0]
+        elif plane := by_pair.plane_of(problem):
+            by_pair.draw(panel, problem, plane, here, best)
+        else:
+            by_state.draw(panel, problem, here, best)
         if failed:
             panel.set_xlabel("The run diverged or is unfinished", size=labels.SMALL)
-    for image in {
-        each.images[0].norm: each.images[0] for each in panels.axes if each.images
-    }.values():
+    for image in maps.values():
         panels.colour_bar(image, "Value")
     if overlaid:
         add_legend(panels.axes, panels.own_figure)

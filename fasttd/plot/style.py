@@ -81,7 +81,9 @@ def _log_threshold(values: Floats) -> float | None:
         return None
     one_sided = np.nanmin(values) > 0 or np.nanmax(values) < 0
     least = sizes.min() if one_sided else np.quantile(sizes, 0.1)
-    return float(10 ** np.floor(np.log10(max(least, sizes.max() / 1e6))))
+    # Far smaller values are mostly rounding, unless the largest belongs to a curve that diverges.
+    negligible = min(sizes.max() / 1e6, 1e-3)
+    return float(10 ** np.floor(np.log10(max(least, negligible))))
 
 
 def colour_scale(values: Floats) -> Normalize:
@@ -101,7 +103,10 @@ def plain_log_ticks(axis: Axis, threshold: float, low: float, high: float) -> No
     steps = (1, 2, 5) if decades <= 2.4 else (1, 3) if decades <= 3.6 else (1,)
     if len(steps) * np.ptp(ends) < 2:  # However small the panel, a scale needs two ticks.
         steps = (1, 3) if np.ptp(ends) > 1.1 else (1, 2, 5)
-    axis.set_major_locator(SymmetricalLogLocator(base=10, linthresh=threshold, subs=steps))
+    locator = SymmetricalLogLocator(base=10, linthresh=threshold, subs=steps)
+    if len(steps) == 1:
+        locator.set_params(numticks=max(4, int(lines / 2)))
+    axis.set_major_locator(locator)
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}".replace("-", "−")))
     axis.set_minor_locator(NullLocator())
 

@@ -183,3 +183,10 @@ def test_a_heatmap_singles_out_no_setting_that_best_would_not():
         ax = td.plot.heatmap(result)
         assert not ax.patches
         assert remark in ax.get_title()
+
+
+def test_a_curve_that_diverges_leaves_room_for_one_that_converges():
+    curves = np.array([np.geomspace(1, 1e18, 50), np.geomspace(1, 0.01, 50)])[:, None]
+    ax = td.plot.learning_curves(made_up(curves, "value_error", alpha=[0.1, 0.5]))
+    low, high = ax.transData.transform([(1, 0.01), (1, 1)])[:, 1]
+    assert high - low > 0.05 * ax.bbox.height

@@ -99,3 +99,26 @@ def test_predicted_values_are_drawn_without_actions():
     drawn = [each.get_ydata() for each in marks(figure, "values")]
     np.testing.assert_equal(drawn, result.v.sel(seed=0).to_numpy())
     assert len(figure.axes) == 2
+
+
+def test_states_that_are_tuples_lie_on_a_plane():
+    states = [(x, 10 * y, "odd" if x > 3 else "even") for y in range(4) for x in range(6)]
+    states = sorted(states, key=lambda state: state[2])
+    # One step ends it. Action 0 pays x + y and action 1 pays 3, so they tie where x + y is 3.
+    rewards = [[x + y / 10, 3] for x, y, _ in states]
+    env = td.MDP(
+        np.zeros((24, 2), int),
+        rewards,
+        terminated=True,
+        start=np.ones(24) / 24,
+        state_labels=states,
+    )
+    ax = td.plot.policy(td.solve(env)[["q"]], env)
+    values, actions = (each.images[0].get_array() for each in ax.figure.axes if each.images)
+    sums = np.add.outer(np.arange(4), [0, 1, 2, 3, np.nan, 4, 5])
+    np.testing.assert_allclose(values.filled(np.nan), np.maximum(sums, 3))
+    expected = np.select([sums > 3, sums < 3, sums == 3], [0, 1, -1], np.nan)
+    np.testing.assert_array_equal(actions.filled(np.nan), expected)
+    assert [ax.xaxis.get_major_formatter()(place) for place in (3, 4, 5)] == ["3", "", "4"]
+    assert ax.yaxis.get_major_formatter()(2) == "20"
+    assert [text.get_text() for text in ax.texts] == ["even", "odd"]
