@@ -7,7 +7,7 @@ from ..runtime.random import Purpose, Stream, uniform
 from ..staging import FLOAT, INT, Lanes, loop, minimum, when
 from .gradient import MAX_SAMPLES, Gradient
 from .optimizers import OPTIMIZERS
-from .replay import Replay
+from .replay import ReplayBuffer
 from .values import Copy, NetworkValues
 
 
@@ -44,7 +44,7 @@ class EveryStep(Descent):
 
     def __init__(self, routines: Routines, values: NetworkValues) -> None:
         super().__init__(routines, values)
-        self._replay = Replay(self.space, self.space.inputs.integer("replay"))
+        self._replay = ReplayBuffer(self.space, self.space.inputs.integer("replay"))
         self._draws = values.architecture.learns_from == "replay"
 
     def learn(self, step: Step) -> None:

@@ -5,7 +5,7 @@ from ..runtime.workspace import Part, Workspace, pack, unpack
 from ..staging import FLOAT, FLOAT32, INT, Lanes, minimum, where
 
 
-class Replay(Part):
+class ReplayBuffer(Part):
     """An entry is two words: the pair and the next state, then the next action and the reward."""
 
     def __init__(self, space: Workspace, capacity: Lanes) -> None:
