@@ -119,7 +119,8 @@ class Traces(Credit):
         for position in loop(self._count.value):
             place = places[n_kept.value] = places[position]
             owing.array[place], trace = owing[place], owing.traces[place] * self._scale.value
-            is_dropped = abs(trace) <= negligible
-            owing.traces[place], owing.stamps[place] = where(is_dropped, 0.0, trace), 0.0
-            n_kept.value += (~is_dropped).to(INT)
+            is_kept = (~(abs(trace) <= negligible)).to(INT)
+            # A choice between floats would become a branch, which is hard to predict here.
+            owing.traces.view(INT)[place], owing.stamps[place] = trace.view(INT) * is_kept, 0.0
+            n_kept.value += is_kept
         self._count.value, self._scale.value, owing.total.value = n_kept.value, 1.0, 0.0

@@ -48,7 +48,7 @@ class Shape(NamedTuple):
     masked: bool
     width: int = 1
     capacity: int = 1
-    """The most lanes. If it is the width, a tick has no loop over blocks."""
+    """The most lanes."""
     prefetches: bool = False
     """The problem outgrows the cache."""
 

@@ -190,7 +190,7 @@ class Lanes:
     def times_low_half(self, other: Operand) -> Lanes:
         """The product of the low 32 bits of each, which takes x86 one instruction and not five."""
         first, second = map(Lanes, _aligned(self, other))
-        width, register = first.width, 8 if has_avx512() else 4
+        width, register = first.width, 8 if has_avx512() and first.width % 8 == 0 else 4
         if width % register or not has_feature("avx2"):
             return first.low_half() * second.low_half()
         # LLVM forgets that a factor is small once it has dropped the mask, so spell it out.

@@ -93,22 +93,18 @@ class _Stage:
         stage.before, body = emit.block, emit.append_basic_block("stage")
         emit.branch(body)
         emit.position_at_end(body)
-        if fleet.capacity > fleet.width:
-            stage.first = emit.phi(INT)
-            stage.first.add_incoming(INT(0), stage.before)
+        stage.first = emit.phi(INT)
+        stage.first.add_incoming(INT(0), stage.before)
 
     def end(self) -> None:
         if emitter().depth:
             raise TypeError("a stage cannot end inside `when` or `loop`: use `only` or `rounds`")
         emit, after = builder(), builder().append_basic_block("staged")
         self.last, emitter().stage = emit.block, None
-        if isinstance(self.first, ir.PhiInstr):
-            following = emit.add(self.first, INT(self.width))
-            self.first.add_incoming(following, self.last)
-            more = Lanes(following) < emitter().fleet.count.value
-            keep_as_written(emit.cbranch(more.code, self.first.parent, after))
-        else:
-            emit.branch(after)
+        following = emit.add(self.first, INT(self.width))
+        self.first.add_incoming(following, self.last)
+        more = Lanes(following) < emitter().fleet.count.value
+        keep_as_written(emit.cbranch(more.code, self.first.parent, after))
         emit.position_at_end(after)
 
     @contextmanager
@@ -124,8 +120,6 @@ class _Stage:
             return value.original
         if self.width == 1 or now is None:
             raise TypeError("this value belongs to a lane that is no longer current: use a Field")
-        if now.width > 1 and not isinstance(now.first, ir.PhiInstr):
-            return value.original
         return self.saved(value).read(now.first, now.width).original
 
     def saved(self, value: Lanes) -> Field:
@@ -208,8 +202,8 @@ def is_alone() -> bool:
 
 
 def cut() -> None:
-    """Begin a new stage, where that is possible and there are blocks to overlap."""
-    if not is_alone() and not emitter().depth and emitter().fleet.capacity > emitter().fleet.width:
+    """Begin a new stage, where that is possible."""
+    if not is_alone() and not emitter().depth:
         emitter().stage.end()
         _Stage.begin()
 
