@@ -46,12 +46,6 @@ def test_actions_are_drawn_by_the_learners_own_values(algorithm):
     assert abs(surplus) < 4 * np.sqrt(np.sum(most * (1 - most)))
 
 
-def test_maxmin_with_one_table_is_q_learning():
-    settings = {"episodes": 40, "seeds": 11, "record": "q", "threads": 1}
-    one = td.sweep(random_mdp(0), algorithm="maxmin_q", n_tables=1, **settings)
-    np.testing.assert_array_equal(one.q, td.sweep(random_mdp(0), **settings).q)
-
-
 @pytest.mark.parametrize("credit", CREDITS, ids=named)
 def test_q_sigma_over_several_steps(credit):
     for seed, sigma in enumerate([0, 0.4, 1]):

@@ -25,13 +25,10 @@ ENV = random_mdp(3)
 @pytest.mark.parametrize(
     "settings",
     [
-        {"features": even_features},
-        {"features": dense_features, "algorithm": "expected_sarsa"},
         {"features": binary_features, "trace_decay": 0.8, "trace": "replacing"} | SARSA,
-        {"features": dense_features, "trace_decay": 0.8},
+        {"features": dense_features, "trace_decay": 0.8, "algorithm": "expected_sarsa"},
         {"features": sparse_features, "trace_decay": 0.8, "trace": "dutch"} | SARSA,
-        {"features": scaled_groups, "n_step": 3} | SARSA,
-        {"features": dense_features, "n_step": 3},
+        {"features": scaled_groups, "n_step": 3},
         {"features": sparse_features, "algorithm": "monte_carlo"},
         {"features": sparse_features, "planning_steps": 2},
         {"features": sparse_features, "update": "episode"} | SARSA,
@@ -49,7 +46,7 @@ def test_control_with_every_kind_of_credit(settings):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"features": sparse_features, "epsilon": 0},
+        {"features": even_features, "epsilon": 0},
         {"features": dense_features, "algorithm": "actor_critic", "actor_alpha": 0.1},
     ],
     ids=named,

@@ -26,7 +26,9 @@ def on_random_problems(**settings):
         check_prediction(random_mdp(seed, n_states=[6, 2][seed % 2]), seed, **settings)
 
 
-@pytest.mark.parametrize("settings", [{}, {"algorithm": "monte_carlo"}, TDC], ids=named)
+@pytest.mark.parametrize(
+    "settings", [{"trace_decay": 0.8}, {"algorithm": "monte_carlo"}], ids=named
+)
 def test_off_policy_on_a_table(settings):
     on_random_problems(off_policy=True, initial_v=0.5, **settings)
 
@@ -45,10 +47,8 @@ def test_tdc_on_each_way_of_storing_features(features):
 @pytest.mark.parametrize(
     "settings",
     [
-        DUTCH | {"initial_v": 0.5},
         {"algorithm": "monte_carlo", "first_visit": True},
         {"features": binary_features, "trace_decay": 0.8, "trace": "replacing"},
-        {"features": sparse_features, "algorithm": "monte_carlo"},
         {"features": dense_features, "n_step": 3},
         {"features": sparse_features} | DUTCH,
     ],

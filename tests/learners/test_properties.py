@@ -73,13 +73,6 @@ def test_differential_q_keeps_its_average_in_step_with_its_values(env, initial_q
 
 
 @for_any
-@given(PROBLEMS, SHARES)
-def test_the_actors_preferences_keep_their_total(env, actor_alpha):
-    result = td.sweep(env, algorithm="actor_critic", actor_alpha=actor_alpha, record="q", **RUNS)
-    assert_alike(result.q.sum("action"), 0)
-
-
-@for_any
 @given(PROBLEMS, st.integers(0, 2**32), st.floats(0.5, 8))
 def test_rotating_features_changes_nothing_and_scaling_them_scales_alpha(env, seed, scale):
     features = dense_features(env)

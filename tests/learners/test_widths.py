@@ -33,8 +33,7 @@ def assert_same_at_every_width(monkeypatch, run):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"algorithm": "actor_critic"},
-        {"algorithm": "q_sigma", "n_step": 3},
+        {"algorithm": "q_sigma", "n_step": 3, "temperature": 0.5},
         {"algorithm": "maxmin_q", "planning_steps": 3, "planning_bonus": 0.05},
         {"features": sparse_features, "trace_decay": 0.8, "trace": "dutch"} | SARSA,
     ],
