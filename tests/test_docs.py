@@ -1,5 +1,6 @@
 """The manual, the notebook and the examples run as written."""
 
+import inspect
 import re
 import runpy
 from pathlib import Path
@@ -8,6 +9,8 @@ import matplotlib.pyplot as plt
 import nbformat
 import pytest
 from nbclient import NotebookClient
+
+import fasttd as td
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -26,10 +29,43 @@ def test_code_blocks_run(page, tmp_path, monkeypatch):
     assert "td" in runpy.run_path(str(script))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+def anchors_of(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target)
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[.*?\]\((docs/.*?)\)", PAGES[0].read_text("utf-8"), re.M)
+    assert sorted(ROOT / page for page in listed) == PAGES[1:]
+
+
+def public_names(module, prefix):
+    """`__all__`, and any other function that a package takes from its modules."""
+    names = set(module.__all__)
+    if module is not td and hasattr(module, "__path__"):
+        names |= {name for name, _ in inspect.getmembers(module, inspect.isfunction)}
+    for name in names:
+        member = getattr(module, name)
+        if inspect.ismodule(member):
+            yield from public_names(member, f"{prefix}.{name}")
+        else:
+            yield f"{prefix}.{name}"
+
+
+def test_the_reference_has_a_line_for_each_public_name_and_no_other():
+    text = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    constructors = [f"td.MDP.{name}" for name, _ in inspect.getmembers(td.MDP, inspect.ismethod)]
+    expected = [*public_names(td, "td"), *(name for name in constructors if "._" not in name)]
+    assert sorted(re.findall(r"^\| \[`(.*?)`\]\(", text, re.M)) == sorted(expected)
 
 
 def test_the_tour_runs_and_its_progress_bar_is_a_widget():
@@ -38,7 +74,7 @@ def test_the_tour_runs_and_its_progress_bar_is_a_widget():
     notebook.cells.append(nbformat.v4.new_code_cell(quick_bar))
     NotebookClient(notebook, resources={"metadata": {"path": ROOT}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert sum("image/png" in output.get("data", {}) for output in outputs) == 4
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 5
     assert "application/vnd.jupyter.widget-view+json" in outputs[-1].data
     assert not [output for output in outputs if output.get("name") == "stderr"]
 
