@@ -1,4 +1,4 @@
-"""Distributions for `initial_q` and `initial_v`. Each seed draws every entry afresh."""
+"""For `initial_q`, `initial_v` and `initial_weights`. Each seed draws every entry afresh."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -94,11 +94,10 @@ def checked_features(given: object, env: MDP, name: str = "features") -> Matrix:
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
     if array.ndim != 2 or array.shape[0] != env.n_states or array.shape[1] == 0:
         sideways = array.ndim == 2 and array.shape[1] == env.n_states
+        advice = ", so transpose it" if sideways else ""
         raise ValueError(
             f"{name} has shape {array.shape}; it must have a row for each of the "
-            f"{env.n_states:,} states and a column for each feature"
-            + ", so transpose it"
-            * sideways
+            f"{env.n_states:,} states and a column for each feature{advice}"
         )
     try:
         if not isinstance(array, np.ndarray):
@@ -123,15 +122,12 @@ def checked_features(given: object, env: MDP, name: str = "features") -> Matrix:
 
 
 def _by_label(table: "Labelled", env: MDP, name: str) -> NDArray[Any]:
-    """The states are a DataFrame's index, or a DataArray's "state" or first dimension."""
     import pandas as pd
 
-    from .tables import by_label, from_frame
+    from .tables import by_label, labelled_features
 
-    if isinstance(table, pd.DataFrame):
-        table = from_frame(table, "feature")
-    elif not isinstance(table, pd.Series) and "state" not in table.dims:
-        table = table.rename({table.dims[0]: "state"})
+    if not isinstance(table, pd.Series):
+        table = labelled_features(table)
     values = checks.numbers(name, by_label(env, name, table).transpose("state", ...))
     # A state with no legal action may be left out.
     absent = np.isnan(values.T) & ~env.legal.any(1)

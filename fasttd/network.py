@@ -156,13 +156,9 @@ def _features(given: Any) -> Any:
     """A matrix of float32, which keeps the labels of its states until it meets an environment."""
     if not (getattr(given, "ndim", 0) == 2 and bool(is_labelled(given))):
         return _matrix(given)
-    from .tables import from_frame
+    from .tables import labelled_features
 
-    if not hasattr(given, "dims"):
-        given = from_frame(given, "feature")
-    elif "state" not in given.dims:
-        given = given.rename({given.dims[0]: "state"})
-    table = given.transpose("state", ...)
+    table = labelled_features(given).transpose("state", ...)
     return table.copy(data=_matrix(table))
 
 

@@ -70,6 +70,13 @@ def as_probabilities(env: "MDP", policy: object, name: str = "policy") -> Floats
     return _from_table(env, array, name) if is_table else _from_actions(env, array, name)
 
 
+def as_one_policy(env: "MDP", policy: object, name: str) -> Floats:
+    """As `as_probabilities`, where a batch is a mistake."""
+    if (table := as_probabilities(env, policy, name)).ndim != 2:
+        raise ValueError(f"{name} must be one policy, not a batch of shape {table.shape[:-2]}")
+    return table
+
+
 def is_labelled(value: object) -> TypeGuard["Labelled"]:
     """Whether `value` is a DataFrame, a Series, or a DataArray that has names or labels."""
     if _is(value, "xarray", "DataArray"):

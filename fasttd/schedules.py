@@ -1,4 +1,4 @@
-"""Values of `alpha`, `epsilon` or `temperature` that change during a run.
+"""Values that change during a run: for `alpha`, `epsilon`, `temperature` or a learner's floats.
 
 A schedule is a function of t, the number of episodes or steps that came before.
 

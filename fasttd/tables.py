@@ -42,6 +42,13 @@ def from_frame(frame: pd.DataFrame, across: str) -> xr.DataArray:
     return xr.DataArray(_values(frame), labels)
 
 
+def labelled_features(table: pd.DataFrame | xr.DataArray) -> xr.DataArray:
+    """Name the states: a DataFrame's index, or a DataArray's "state" or else first dimension."""
+    if isinstance(table, pd.DataFrame):
+        return from_frame(table, "feature")
+    return table if "state" in table.dims else table.rename({table.dims[0]: "state"})
+
+
 def labelled_policy(env: MDP, name: str, policy: Labelled) -> tuple[NDArray[Any], bool]:
     """Give a policy's numbers, and whether they are probabilities rather than actions."""
     table = by_label(env, name, policy)

@@ -1,17 +1,16 @@
 """What the signatures of the calls have in common."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 from numpy.typing import NDArray
 
 from ..mdp.mdp import MDP
 
-Value = TypeVar("Value")
-type Swept[Value] = Value | Sequence[Value] | NDArray[Any]
-type PerEnv[Value] = Value | Callable[[MDP], Value]
-type Algorithm = str | type | Callable[..., float]
+type Swept[Item] = Item | Sequence[Item] | NDArray[Any]
+type PerEnv[Item] = Item | Callable[[MDP], Item]
+type AlgorithmLike = str | type | Callable[..., float]
 type Envs = MDP | Sequence[MDP] | Mapping[Any, MDP]
 type Trials = pd.DataFrame | Sequence[Mapping[str, Any]]
 

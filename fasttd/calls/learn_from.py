@@ -20,7 +20,7 @@ from ..run.labelling import label
 from ..run.progress import Progress
 from ..run.runner import Runner
 from ..schedules import Schedule
-from .arguments import Algorithm, Swept, Trials
+from .arguments import AlgorithmLike, Swept, Trials
 from .sweep import plan_control
 
 _NOT_FOR_LOGS = settings_of("sweep").keys() - settings_of("learn_from").keys()
@@ -46,7 +46,7 @@ _WAYS_TO_ACT = ("epsilon", "temperature", "behaviour_policy")
 def learn_from(
     log: pd.DataFrame | Mapping[str, Any],
     *,
-    algorithm: Swept[Algorithm] | None = None,
+    algorithm: Swept[AlgorithmLike] | None = None,
     alpha: Swept[float | Schedule] | None = None,
     gamma: Swept[float] | None = None,
     trials: Trials | None = None,
@@ -79,7 +79,7 @@ def learn_from(
     {'a': 0.9, 'b': 1.0, 'end': nan}
     """
     for name in settings.keys() & _NOT_FOR_LOGS:
-        raise TypeError(f"learn_from applies one-step rules to a table, so it takes no {name}")
+        raise TypeError(f"learn_from applies one-step algorithms to a table, so it takes no {name}")
     if env is None and gamma is None and (trials is None or not _each_has_gamma(trials)):
         raise TypeError("learn_from needs gamma, or an env to take it from")
     passes = checks.whole("passes", passes, high=10**9)
@@ -111,7 +111,7 @@ def _each_has_gamma(trials: Trials) -> bool:
 
 
 def _unused_settings(plan: Plan, settings: Mapping[str, Any], describes_run: bool) -> set[str]:
-    """The ways to act that must not label the result, as no rule averages over them.
+    """The ways to act that must not label the result, as no algorithm averages over them.
 
     Giving one is a mistake, unless it is one value among the settings of the run that was logged.
     """
@@ -122,8 +122,8 @@ def _unused_settings(plan: Plan, settings: Mapping[str, Any], describes_run: boo
         given = column.given if column else settings.get(name) is not None
         if given and ((column and column.dims) or not describes_run):
             raise ValueError(
-                f"{name} has no effect, as the log holds the actions; it is only for a rule that "
-                "averages over the policy that acts, such as expected_sarsa with no target_policy"
+                f"{name} has no effect, as the log holds the actions; it is only for an algorithm "
+                "that averages over the policy that acts, as expected_sarsa does by default"
             )
     return plan.design.columns.keys() & _WAYS_TO_ACT
 

@@ -18,7 +18,7 @@ from ..plan.reading import read_design
 from ..plan.settings import algorithm_of, fraction, settings_of
 from ..plan.tables import read_policy
 from ..schedules import Schedule
-from .arguments import Algorithm, Envs, PerEnv, Swept, Trials, arguments_of
+from .arguments import AlgorithmLike, Envs, PerEnv, Swept, Trials, arguments_of
 from .carry_out import carry_out
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def predict(
     env: Envs,
     policy: PerEnv[ArrayLike],
     *,
-    algorithm: Swept[Algorithm] | None = None,
+    algorithm: Swept[AlgorithmLike] | None = None,
     alpha: Swept[float | Schedule] | None = None,
     epsilon: Swept[float] | None = None,
     gamma: Swept[float] | None = None,

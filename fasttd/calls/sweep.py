@@ -19,7 +19,7 @@ from ..plan.reading import read_design
 from ..plan.settings import settings_of
 from ..plan.tables import GivenTable, read_policy
 from ..schedules import Schedule
-from .arguments import Algorithm, Envs, PerEnv, Swept, Trials, arguments_of
+from .arguments import AlgorithmLike, Envs, PerEnv, Swept, Trials, arguments_of
 from .carry_out import carry_out
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 def sweep(
     env: Envs,
     *,
-    algorithm: Swept[Algorithm] | None = None,
+    algorithm: Swept[AlgorithmLike] | None = None,
     alpha: Swept[float | Schedule] | None = None,
     epsilon: Swept[float | Schedule] | None = None,
     temperature: Swept[float | Schedule] | None = None,

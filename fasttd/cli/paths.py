@@ -15,6 +15,7 @@ from ..mdp.path import draw_path, greedy_path
 from ..statistics.runs import Runs
 from ..statistics.scores import scores
 from ..statistics.selection import leaders
+from ..words import counted
 from .report import aligned, described
 
 Place = dict[str, int]
@@ -90,7 +91,7 @@ def _typical_path(env: MDP, result: xr.Dataset) -> list[str]:
         return ["every run diverged"]
     path = max(counts, key=lambda path: (path.ends, counts[path]))
     seeds = result.sizes["seed"]
-    tally = f"in {counts[path]} of {seeds} run{'s' * (seeds > 1)}"
+    tally = f"in {counts[path]} of {counted(seeds, 'run')}"
     if loops := sum(count for path, count in counts.items() if not path.ends):
         tally += f"; {loops} loop{'s' * (loops == 1)}" if path.ends else "; none ends"
     return [*draw_path(phases[paths.index(path)], path).splitlines(), tally]

@@ -12,6 +12,7 @@ from ..plan.settings import IN_TITLES
 from ..statistics.runs import Runs
 from ..statistics.selection import best, leaders
 from ..statistics.summary import summarize
+from ..words import counted
 
 
 def scores(result: xr.Dataset, measure: str, span: dict[str, Any]) -> str:
@@ -29,7 +30,7 @@ def scores(result: xr.Dataset, measure: str, span: dict[str, Any]) -> str:
 
     stated = [name for name in (*IN_TITLES, "gamma") if name in runs.fixed]
     fixed = described({name: runs.fixed[name] for name in stated})
-    heading = f"{runs.kind.label}, {runs.period()}, {runs.seeds:,} seed{'s' * (runs.seeds > 1)}"
+    heading = f"{runs.kind.label}, {runs.period()}, {counted(runs.seeds, 'seed')}"
     sections = [f"{heading} ({fixed})" if fixed else heading, aligned(settings | columns, "keys")]
     if len(summary) > 1 and leaders(summary["mean"].to_numpy()).all() and runs.can_rank(runs.axes):
         told_apart_by = best(result, measure=measure, **span)["told_apart_by"].item()

@@ -9,6 +9,7 @@ from ..kernels.exact.abreast import Edges, sum_abreast
 from ..kernels.exact.horizon import doubling_cost
 from ..kernels.exact.model import WORK, Flags, Floats, Indices, Model
 from ..kernels.exact.vectors import WIDTH
+from ..kernels.world.slots import aligned_zeros
 from .chain import Chain
 from .horizon import values_within
 from .model import n_states, owners
@@ -64,6 +65,4 @@ class LimitedValues:
 
 def _aligned_zeros(n_rows: int) -> Floats:
     """Rows that begin on a cache line: a vector that straddles two loads at half the speed."""
-    spare = np.zeros((n_rows + 1) * WIDTH)
-    first = -spare.ctypes.data % 64 // 8
-    return spare[first : first + n_rows * WIDTH].reshape(n_rows, WIDTH)
+    return aligned_zeros(n_rows, WIDTH).view(np.float64)

@@ -60,12 +60,12 @@ def solve(
     if criterion == "average":
         return _solve_average(env, epsilon, method, target)
     method = checks.choice("method", method, METHODS)
-    model, cell = model_of(env, gamma)
+    model, places = model_of(env, gamma)
     extras: dict[str, Any] = {}
     if horizon is None:
         v, pairs, error = _unlimited(env, model, epsilon, method, target)
     else:
-        v, pairs, extras = _limited(env, model, cell, epsilon, horizon, target.absolute)
+        v, pairs, extras = _limited(env, model, places, epsilon, horizon, target.absolute)
         error = 0.0
 
     doomed = (v == -np.inf) & (horizon is None)
@@ -75,8 +75,8 @@ def solve(
         mean = np.add.reduceat(q, model.first_pair[:-1]) / np.diff(model.first_pair)
         v = np.where(doomed, v, v + epsilon * (mean - v))
     _refuse_inexact(v[~doomed], error, target)
-    policy = _policy(env, cell[pairs], epsilon)
-    return _labelled(env, v, _table(env, cell, q), (), env.coords, policy=policy, **extras)
+    policy = _policy(env, places[pairs], epsilon)
+    return _labelled(env, v, _table(env, places, q), (), env.coords, policy=policy, **extras)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -106,17 +106,17 @@ def evaluate(
     gamma, horizon, target = _checked(env, criterion, gamma, horizon, tolerance)
     method = checks.choice("method", method, ("auto", "linear_solve", "iteration"))
     table = as_probabilities(env, policy)
-    model, cell = model_of(env, gamma)
+    model, places = model_of(env, gamma)
     batch, tables = table.shape[:-2], table.reshape(-1, env.legal.size)
     v, q = np.empty((len(tables), env.n_states)), np.empty((len(tables), *env.legal.shape))
-    dead, size = ~env.legal.ravel()[cell], batch_size(model)
+    dead, size = ~env.legal.ravel()[places], batch_size(model)
     gain = np.empty_like(v) if criterion == "average" else None
     for first in range(0, len(tables), size):
         part = slice(first, first + size)
-        weights = tables[part].take(cell, axis=1) + dead
+        weights = tables[part].take(places, axis=1) + dead
         if gain is not None:
             gain[part], v[part] = _average_of(env, model, weights, method, target)
-            q[part] = _table(env, cell, _differential_q(env, model, gain[part], v[part]))
+            q[part] = _table(env, places, _differential_q(env, model, gain[part], v[part]))
             continue
         if horizon is None:
             allowed = target.absolute if method == "iteration" else 0.0
@@ -129,7 +129,7 @@ def evaluate(
         v[part] = values.reshape(-1, env.n_states)
         finite = np.isfinite(values).all()
         pair_values = action_values(model if finite else without_dense_rows(model), v[part])
-        q[part] = _table(env, cell, pair_values)
+        q[part] = _table(env, places, pair_values)
         if horizon is not None:
             v[part] = np.add.reduceat(weights * pair_values, model.first_pair[:-1], axis=1)
     if method == "iteration":
@@ -182,10 +182,10 @@ def _unlimited(
 
 
 def _limited(
-    env: MDP, model: Model, cell: Indices, epsilon: float, horizon: int, tolerance: float
+    env: MDP, model: Model, places: Indices, epsilon: float, horizon: int, tolerance: float
 ) -> tuple[Floats, Indices, dict[str, Any]]:
     """Give the values after the first step, the pairs of that step, and the whole plan."""
-    action = (cell % env.n_actions).astype(np.min_scalar_type(-env.n_actions))
+    action = (places % env.n_actions).astype(np.min_scalar_type(-env.n_actions))
     plan, first = {}, np.empty(env.n_states, np.int64)
 
     def note(steps_left: int, pairs: Indices) -> None:
@@ -198,11 +198,11 @@ def _limited(
 
 def _solve_average(env: MDP, epsilon: float, method: str, tolerance: Tolerance) -> xr.Dataset:
     method = checks.choice("method under criterion='average'", method, AVERAGE_METHODS)
-    model, cell = model_of(env, 1.0)
+    model, places = model_of(env, 1.0)
     (gain, v, error), pairs, keeps = best_average(model, env.start, epsilon, method, tolerance)
     _refuse_inexact(np.append(v, gain), error, tolerance)
-    q = _table(env, cell, np.where(keeps, _differential_q(env, model, gain, v), -np.inf))
-    return _labelled(env, v, q, (), env.coords, gain, policy=_policy(env, cell[pairs], epsilon))
+    q = _table(env, places, np.where(keeps, _differential_q(env, model, gain, v), -np.inf))
+    return _labelled(env, v, q, (), env.coords, gain, policy=_policy(env, places[pairs], epsilon))
 
 
 def _average_of(
@@ -226,10 +226,10 @@ def _differential_q(env: MDP, model: Model, gain: Floats, v: Floats) -> Floats:
     return model.reward + expected(model, ahead) + model.ending * (ahead @ env.start)[..., None]
 
 
-def _policy(env: MDP, cells: Indices, epsilon: float) -> tuple[tuple[str, str], Floats]:
-    """The ε-greedy probabilities whose greedy actions are at `cells` of the flattened table."""
+def _policy(env: MDP, places: Indices, epsilon: float) -> tuple[tuple[str, str], Floats]:
+    """The ε-greedy probabilities whose greedy actions are at `places` of the flattened table."""
     policy = np.zeros(env.legal.shape)
-    policy.ravel()[cells] = env.legal.ravel()[cells]
+    policy.ravel()[places] = env.legal.ravel()[places]
     return _TABLE, (1 - epsilon) * policy + epsilon * shares(env.legal) if epsilon else policy
 
 
@@ -244,11 +244,11 @@ def _refuse_inexact(v: Floats, error: float, tolerance: Tolerance) -> None:
         )
 
 
-def _table(env: MDP, cell: Indices, q: Floats) -> Floats:
+def _table(env: MDP, places: Indices, q: Floats) -> Floats:
     """Lay the values of pairs out as (..., state, action), with NaN at illegal actions."""
     if not env.legal.all():
         pairs, q = q, np.full((*q.shape[:-1], env.legal.size), np.nan)
-        q[..., cell] = np.where(env.legal.ravel()[cell], pairs, np.nan)
+        q[..., places] = np.where(env.legal.ravel()[places], pairs, np.nan)
     return q.reshape(*q.shape[:-1], *env.legal.shape)
 
 

@@ -17,7 +17,7 @@ from .. import checks
 from ..features import checked_features
 from ..kernels.exact.model import Floats
 from ..mdp.mdp import MDP, reach, require_env
-from ..policies import as_probabilities
+from ..policies import as_one_policy
 from ..selection_index import selectable
 from .answers import evaluate
 from .span import DenseSpan, Operator, SparseSpan, span_of
@@ -219,16 +219,13 @@ def _checked(
     gamma: float | None,
     max_steps: int | None,
 ) -> PredictionTask:
-    def one_policy(name: str, given: ArrayLike) -> Floats:
-        if (table := as_probabilities(env, given, name)).ndim != 2:
-            raise ValueError(f"{name} must be one policy, not a batch of shape {table.shape[:-2]}")
-        return table
-
     return PredictionTask(
         require_env(env),
         features,
-        one_policy("policy", policy),
-        None if behaviour_policy is None else one_policy("behaviour_policy", behaviour_policy),
+        as_one_policy(env, policy, "policy"),
+        None
+        if behaviour_policy is None
+        else as_one_policy(env, behaviour_policy, "behaviour_policy"),
         env.gamma if gamma is None else checks.number("gamma", gamma, 0, 1),
         env.max_steps if max_steps is None else checks.whole("max_steps", max_steps),
     )

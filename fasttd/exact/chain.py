@@ -16,8 +16,9 @@ from ..kernels.exact import graph
 from ..kernels.exact.chain import mix
 from ..kernels.exact.linear import System, solve_components
 from ..kernels.exact.model import Flags, Floats, Indices, Model, States
+from ..mdp.draft import offsets_of
 from .linear import Solver
-from .model import make_model, n_states, offsets_of, paying
+from .model import make_model, n_states, paying
 
 # Batches of chains are built with about this many entries, to bound the memory.
 _BATCH_ENTRIES = 2_000_000

@@ -38,7 +38,7 @@ def backward_induction(
     policy, shaped = model.first_pair[:-1].copy(), model
     base, before, v = np.zeros((3, n_states(model)))
     ceiling = np.empty(len(model.reward))
-    reach = np.inf if model.gamma == 1 else 1 / (1 - model.gamma)
+    repeats = np.inf if model.gamma == 1 else 1 / (1 - model.gamma)
     for steps_left in range(1, horizon + 1):
         poll()
         before, v = v, before
@@ -50,7 +50,7 @@ def backward_induction(
         if steps_left == horizon:
             break
         change = max(-low, high)
-        if change * min(horizon - steps_left + 1, reach) <= tolerance / 2:
+        if change * min(horizon - steps_left + 1, repeats) <= tolerance / 2:
             break
         if steps_left % _STEPS_PER_BASE == 0:
             total = base + v

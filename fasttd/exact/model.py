@@ -1,6 +1,6 @@
 """An environment as the solvers see it: legal pairs, mean rewards, and the moves that go on."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from ..kernels.exact import bellman
 from ..kernels.exact import model as kernels
 from ..kernels.exact.model import Flags, Floats, Indices, Model
+from ..mdp.draft import offsets_of
 from ..mdp.magnitudes import huge_penalties
 from ..mdp.mdp import MDP
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Array = TypeVar("Array", bound=NDArray[Any])
 
 _MODELS: WeakKeyDictionary[MDP, tuple[Model, Indices]] = WeakKeyDictionary()
 
@@ -45,8 +45,8 @@ def model_of(env: MDP, gamma: float) -> tuple[Model, Indices]:
     """
     if env not in _MODELS:
         _MODELS[env] = _build(env)
-    model, cell = _MODELS[env]
-    return model._replace(gamma=gamma), cell
+    model, places = _MODELS[env]
+    return model._replace(gamma=gamma), places
 
 
 def make_model(
@@ -86,10 +86,6 @@ def owners(offsets: Indices) -> Indices:
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
-def offsets_of(counts: NDArray[Any]) -> Indices:
-    return np.concatenate([[0], np.cumsum(counts)])
-
-
 def paying(model: Model, reward: Floats) -> Model:
     return model._replace(reward=frozen(reward))
 
@@ -118,9 +114,9 @@ def action_values(model: Model, v: Floats) -> Floats:
 
 def look_ahead(env: MDP, gamma: float, v: Floats) -> Floats:
     """q(s, a) = E[r + γ v(s')] for each row of `v`, with NaN where an action is illegal."""
-    model, cells = model_of(env, gamma)
+    model, places = model_of(env, gamma)
     q = np.full((len(v), env.legal.size), np.nan)
-    q[:, cells] = action_values(model, v)
+    q[:, places] = action_values(model, v)
     return q.reshape(-1, *env.legal.shape)
 
 
@@ -164,11 +160,11 @@ def _build(env: MDP) -> tuple[Model, Indices]:
     counts = env.legal @ np.ones(env.n_actions, np.int64)
     present = env.legal.copy()
     present[counts == 0, 0] = True
-    cell = np.flatnonzero(present)
-    mean_reward, ending = np.empty((2, len(cell)))
-    continuing = np.empty(len(cell) + 1, np.int64)
-    if len(cell) < present.size:
-        offsets = frozen(np.append(offsets[cell], offsets[-1]))
+    places = np.flatnonzero(present)
+    mean_reward, ending = np.empty((2, len(places)))
+    continuing = np.empty(len(places) + 1, np.int64)
+    if len(places) < present.size:
+        offsets = frozen(np.append(offsets[places], offsets[-1]))
     kernels.average_outcomes(
         offsets, probability, reward, terminated, mean_reward, ending, continuing
     )
@@ -176,7 +172,7 @@ def _build(env: MDP) -> tuple[Model, Indices]:
     moves = next_state[goes_on].view(np.uint32), probability[goes_on]
     first_pair = offsets_of(np.maximum(counts, 1))
     model = make_model(first_pair, continuing, *moves, mean_reward, ending, env.gamma)
-    return _with_dense_rows(model), frozen(cell)
+    return _with_dense_rows(model), frozen(places)
 
 
 def _with_dense_rows(model: Model) -> Model:

@@ -13,7 +13,8 @@ import numpy as np
 
 from ..kernels.exact.bellman import LANES, Packed, follow_dense, follow_packed, improve
 from ..kernels.exact.model import EPSILON, WORK, Floats, Indices, Model
-from .model import Solution, Tolerance, best_pairs, n_states, offsets_of, paying
+from ..mdp.draft import offsets_of
+from .model import Solution, Tolerance, best_pairs, n_states, paying
 
 _MOST_SWEEPS = 10_000
 _MOST_SWEEPS_AHEAD = 40
@@ -33,11 +34,11 @@ def sweeps(
     level = model.ending.min() == model.ending.max()
     beta = float(model.gamma * (1 - model.ending.min()))
     # The bound's factor: how many more steps a change of value can be repeated for.
-    reach = beta / (1 - beta) if beta < 1 else np.inf
+    repeats = beta / (1 - beta) if beta < 1 else np.inf
     cost, prize = (0.0, 0.0) if beta < 1 else _cost_and_prize(model)
     # Start below v*: one sweep in place can raise a whole path of states, but values that are too
     # high come down by only one step's cost at a time.
-    v = np.full(n, min(model.reward.min(), 0.0) * (1 + reach if beta < 1 else n))
+    v = np.full(n, min(model.reward.min(), 0.0) * (1 + repeats if beta < 1 else n))
     # Sweeps in place converge faster. But if β is the same everywhere, sweeps into a spare array
     # can stop once all changes are alike, which is far sooner on a chain that mixes well.
     spare = np.empty(n) if level else v
@@ -61,12 +62,12 @@ def sweeps(
         lowest, highest = float(v.min()), float(v.max())
         rounding = 4 * EPSILON * max(highest, -lowest)
         if cost > 0:
-            reach = max(1.0, (prize - lowest + tolerance.at(max(highest, -lowest))) / cost)
-        shift = 0.0 if in_place else reach * (low + high) / 2
+            repeats = max(1.0, (prize - lowest + tolerance.at(max(highest, -lowest))) / cost)
+        shift = 0.0 if in_place else repeats * (low + high) / 2
         allowed = tolerance.at(max(highest + shift, -lowest - shift))
-        if (error := (change + rounding) * reach) <= allowed < np.inf:
+        if (error := (change + rounding) * repeats) <= allowed < np.inf:
             return Solution(v + shift, policy, error)
-        if not change > max(rounding / 4, 0 if reach < np.inf else allowed / 100):
+        if not change > max(rounding / 4, 0 if repeats < np.inf else allowed / 100):
             break
         if not policy_sweeps:
             continue
@@ -80,7 +81,7 @@ def sweeps(
             spare = v
         previous = change
         # The fewer the states that still switch, the more the policy's values are worth knowing.
-        enough = max(2 * change * min(0.1, switches / n), allowed / reach)
+        enough = max(2 * change * min(0.1, switches / n), allowed / repeats)
         count = 2 * pairs_of_sweeps * (1 if switches else 3)
         if packed and leaping and spare is v and done:
             if not _follow_and_leap(model, policy, packed, v, enough):

@@ -36,9 +36,9 @@ class Moves(NamedTuple):
 
 
 def moves_of(env: MDP, policy: Floats) -> Moves:
-    model, cell = model_of(env, env.gamma)
-    rows = policy.ravel()[cell], np.arange(len(cell)), model.first_pair
-    choice: Sparse = sparse.csr_array(rows, shape=(env.n_states, len(cell)), copy=True)
+    model, places = model_of(env, env.gamma)
+    rows = policy.ravel()[places], np.arange(len(places)), model.first_pair
+    choice: Sparse = sparse.csr_array(rows, shape=(env.n_states, len(places)), copy=True)
     onward = choice @ transitions(model)
     onward.eliminate_zeros()
     return Moves(onward, choice @ model.ending, choice @ model.reward)

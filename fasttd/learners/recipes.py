@@ -43,6 +43,8 @@ def overrides(learner: type[Learner], method: str) -> bool:
 
 
 class RecipeWriter:
+    """Traces each routine that a request needs, and notes which settings they read."""
+
     def __init__(self, request: Request) -> None:
         self._request, self._uses, self._averages = request, set[str](), False
         self._situation = Situation(
@@ -87,11 +89,13 @@ class RecipeWriter:
         return self._with_uses(recipe, list(learning.values()))
 
     def _is_bounded(self) -> bool:
+        """Whether each update only averages values, so that no check for divergence is needed."""
         request = self._request
         is_plain = not (overrides(request.learner, "learn") or request.tables[0].linear)
         return self._averages and is_plain and not (request.predicts and request.target_policy)
 
     def _target(self) -> Target:
+        """The policy that is learned about."""
         request, learner = self._request, self._request.learner
         if request.predicts:
             return request.target_policy or "behaviour"
@@ -117,6 +121,7 @@ class RecipeWriter:
         return routines | {"back_up": self._routine(partial(_back_up, expectations))}
 
     def _with_uses(self, recipe: Recipe, learning: list[Routine]) -> Recipe:
+        """Drop `q` if nothing touches it, and list the arguments that have an effect."""
         used = recipe.details("read", "row", "kept_row", "write", "add")
         tables = tuple(table for table in recipe.tables if table.name != MAIN or MAIN in used)
         uses = self._uses | {str(name) for name in recipe.details("setting")} - {"bound"}
@@ -203,6 +208,7 @@ def _back_up(expectations: bool, learner: Learner, step: Step) -> list[Any]:
 
 
 def _trace(is_dutch: bool, learner: Learner, step: Step) -> list[Any]:
+    """What eligibility traces need of a step: its target, Q(s, a), c, ρ and perhaps Q(s′, a′)."""
     run = learner._run
     target = step.reward + learner.gamma * value_ahead(learner, step)
     estimate = learner.q[step.state, step.action]

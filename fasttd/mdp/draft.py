@@ -55,7 +55,7 @@ def check_size(n_states: int, n_actions: int) -> None:
 
 
 def offsets_of(counts: NDArray[Any]) -> NDArray[np.int64]:
-    """Where each pair's outcomes begin, given how many each has."""
+    """Where each row begins, such as a pair's outcomes, given how many entries each has."""
     offsets = np.zeros(counts.size + 1, np.int64)
     np.cumsum(counts, out=offsets[1:])
     return offsets

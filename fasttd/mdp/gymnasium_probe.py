@@ -56,9 +56,8 @@ class Probe:
                 self._step(draft, state, action)
 
     def _has(self, method: str) -> bool:
-        return (
-            author(layers(self._env)[-1], method) != "Env"
-        )  # The base class's is only a placeholder.
+        """The base class's method is only a placeholder."""
+        return author(layers(self._env)[-1], method) != "Env"
 
     def _walk(self, draft: Draft, limit: int | None, check_start: bool) -> None:
         start, rng = checked_start(draft.start, len(self._states)), np.random.default_rng(0)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
+from ..words import counted
 from .arrays import read_arrays
 from .axes import Axes
 from .draft import Draft, Labels, checked_outcomes, checked_start, refuse_dead_ends
@@ -341,9 +342,9 @@ class MDP:
     def __repr__(self) -> str:
         grid = " on a {} x {} grid".format(*self.grid.shape) if self.grid else ""
         parts = [
-            _counted(self.n_states, "state") + grid,
-            _counted(self.n_actions, "action"),
-            _counted(len(self.outcomes.reward), "outcome"),
+            counted(self.n_states, "state") + grid,
+            counted(self.n_actions, "action"),
+            counted(len(self.outcomes.reward), "outcome"),
             f"gamma={self.gamma:.12g}",
         ]
         if self.max_steps is not None:
@@ -391,7 +392,3 @@ def _defaults(gamma: object, max_steps: object) -> dict[str, object]:
         "gamma": checks.number("gamma", gamma, 0, 1),
         "max_steps": None if max_steps is None else checks.whole("max_steps", max_steps),
     }
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -64,9 +64,8 @@ class OutcomeLists:
             self._next_check *= 2
             checks.fits_in_memory(
                 f"a problem of over {len(self._outcomes) // 4:,} outcomes",
-                3
-                * self._outcomes.itemsize
-                * len(self._outcomes),  # Room to double, and for a copy.
+                # Room for the list to double, and for a copy of it.
+                3 * self._outcomes.itemsize * len(self._outcomes),
                 "bound its states if they go on for ever",
             )
 

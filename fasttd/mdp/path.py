@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import checks
+from ..words import counted
 from .mdp import MDP
 
 _ARROWS = {(-1, 0): "^", (0, 1): ">", (1, 0): "v", (0, -1): "<", (0, 0): "o"}
@@ -79,7 +80,7 @@ def draw_path(env: MDP, path: GreedyPath) -> str:
             down, right = env.grid.moves[action]
             letters[state] = _ARROWS.get((down, right), "\\" if down * right > 0 else "/")
         picture = "\n".join(" ".join(row) for row in letters.reshape(env.grid.shape).tolist())
-    steps = f"{len(path.actions):,} step{'s' * (len(path.actions) != 1)}"
+    steps = counted(len(path.actions), "step")
     ending = f"ends after {steps}, with return {sum(path.rewards):.6g}"
     lines = [picture, ending if path.ends else f"loops after {steps}"]
     pairs = np.ravel_multi_index((path.states[:-1], path.actions), env.legal.shape)

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from ..mdp.mdp import MDP, require_env
 from .axes import key_labels
-
-Value = TypeVar("Value")
 
 
 class Environments(list[MDP]):
@@ -24,7 +22,7 @@ class Environments(list[MDP]):
             require_env(env, may_switch=True, name=name) for name, env in named.items()
         )
 
-    def each(self, work: Callable[[MDP], Value]) -> dict[MDP, Value]:
+    def each[Made](self, work: Callable[[MDP], Made]) -> dict[MDP, Made]:
         done = {}
         for env in dict.fromkeys(self):
             with self.blaming(env):

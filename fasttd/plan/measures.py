@@ -43,10 +43,6 @@ class Measure(NamedTuple):
     """It is 1 where something happened and 0 where it did not."""
 
     @property
-    def is_curve(self) -> bool:
-        return self.dims == (CLOCK,)
-
-    @property
     def is_table(self) -> bool:
         """Whether it can also be recorded over time."""
         return bool(self.calls) and CLOCK not in self.dims

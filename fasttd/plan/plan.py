@@ -77,7 +77,13 @@ class Plan:
         return list(zip(self.envs, limits * (len(self.envs) // len(limits)), strict=True))
 
     @property
-    def run_bytes(self) -> int:
+    def output_bytes(self) -> int:
+        """What the result holds of one run."""
+        return sum(output.nbytes for output in self.outputs.values())
+
+    @property
+    def filled_bytes(self) -> int:
+        """What one run fills on the way to that."""
         return sum(output.nbytes for output in self.filled.values())
 
     @cached_property

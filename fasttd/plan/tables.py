@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,12 @@ from numpy.typing import NDArray
 
 from .. import checks
 from ..mdp.mdp import MDP
-from ..policies import Floats, as_probabilities, is_labelled
+from ..policies import Floats, as_one_policy, is_labelled
 from ..tables import by_label
 from .environments import Environments
 
 if TYPE_CHECKING:
     from ..features import Matrix
-
-Value = TypeVar("Value")
 
 
 class GivenTable:
@@ -66,14 +64,7 @@ class GivenFeatures:
 
 
 def read_policy(envs: Environments, name: str, policy: object) -> GivenTable:
-    def read(env: MDP, given: object) -> Floats:
-        if (probabilities := as_probabilities(env, given, name)).ndim != 2:
-            raise ValueError(
-                f"{name} must be one policy, not a batch of shape {probabilities.shape}"
-            )
-        return probabilities
-
-    return GivenTable(_for_each(envs, policy, read))
+    return GivenTable(_for_each(envs, policy, partial(as_one_policy, name=name)))
 
 
 def read_initial_table(envs: Environments, name: str, given: Any) -> GivenTable | None:
@@ -102,9 +93,9 @@ def read_initial_weights(envs: Environments, name: str, given: Any) -> GivenTabl
     )
 
 
-def _for_each[Value](
-    envs: Environments, given: Any, read: Callable[[MDP, Any], Value]
-) -> dict[MDP, Value]:
+def _for_each[Made](
+    envs: Environments, given: Any, read: Callable[[MDP, Any], Made]
+) -> dict[MDP, Made]:
     return envs.each(lambda env: read(env, given(env) if callable(given) else given))
 
 

@@ -14,6 +14,7 @@ from ..mdp.grid import Grid
 from ..mdp.mdp import MDP
 from ..mdp.path import GreedyPath, greedy_path
 from ..statistics.blocks import Floats
+from ..words import counted
 from . import labels, style
 
 # Cells narrower than this many points have no room for arrows, and for text.
@@ -79,7 +80,7 @@ def _draw_path(ax: Axes, grid: Grid, path: GreedyPath, width: float) -> None:
     ax.plot(column, row, c="crimson", lw=width, path_effects=halo, gid="path")
     if not path.ends:
         ax.plot(column[-1], row[-1], "X", c="crimson", mec="white", ms=5 * width)
-    steps = f"{len(path.actions):,} step{'s' * (len(path.actions) != 1)}"
+    steps = counted(len(path.actions), "step")
     ending = "ends" if path.ends else "loops"
     room = max(20, labels.letters_in(labels.inches_across(ax)))
     ax.set_xlabel(textwrap.fill(f"The greedy path {ending} after {steps}", room), size=labels.SMALL)

@@ -17,7 +17,7 @@ from .labelling import refuse_if_too_large
 from .progress import Progress
 from .runner import Runner
 from .sheet import Arrays
-from .tiles import Tiling, run_bytes
+from .tiles import Tiling
 from .work import Delivery
 from .workers.threads import Threads
 from .workers.workers import Workers
@@ -81,7 +81,7 @@ def fill(
     if not backlog.n_waiting:
         return
     budget = plan.experiment.budget
-    most_runs = math.inf if whole else free_memory() / (COPIES_IN_FLIGHT * run_bytes(plan))
+    most_runs = math.inf if whole else free_memory() / (COPIES_IN_FLIGHT * plan.output_bytes)
     in_flight: dict[Future[Delivery], Batch] = {}
     with progress.up_to(backlog.n_waiting * budget), closing(start_workers(plan)) as workers:
         try:

@@ -25,7 +25,7 @@ def refuse_if_too_large(plan: Plan, n_seeds: int) -> None:
     copies = 2 if any(output.padded for output in plan.outputs.values()) else 1
     checks.fits_in_memory(
         f"the result of {n_runs:,} runs",
-        n_runs * plan.run_bytes * copies,
+        n_runs * plan.filled_bytes * copies,
         "average with window=, keep less with record=, use fewer seeds, or save with store=",
     )
 

@@ -85,6 +85,7 @@ class Runner:
         """Describe the job's kernel, and add its outputs to its inputs."""
         experiment, probe = self.plan.experiment, self._scoring.probe
         by_step = experiment.unit == "step"
+        # Python works these out afterwards. The kernel writes the rest, under names of its own.
         scored = {*experiment.judged, "never_ends", "online_regret"} - {probe}
         names = {probe: "error"} | {
             table + suffix: VALUES + suffix for table in "qv" for suffix in ("", OVER_TIME)

@@ -17,7 +17,8 @@ from ..policies import Floats
 from .sheet import Sheet
 
 if TYPE_CHECKING:
-    from .yardsticks import Judge, Poll
+    from ..exact.regret import Poll
+    from .yardsticks import Judge
 
 _SNAPSHOT_BYTES = 2**20
 _Callback = ctypes.CFUNCTYPE(None, ctypes.c_int64)

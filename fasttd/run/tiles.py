@@ -47,7 +47,7 @@ class Tiling:
 
     @classmethod
     def choose(cls, plan: Plan, n_seeds: int) -> Self:
-        each = run_bytes(plan)
+        each = plan.output_bytes
         fewest = max(1, min(FULL_SPEED_RUNS, _MOST_BYTES // each))
         room = min(max(_USUAL_BYTES // each, fewest), _MOST_RUNS)
         chunk: list[int] = []
@@ -75,10 +75,6 @@ class Tiling:
         ]
         settings = (slice(int(first), int(last) + 1) for first, last in zip(*corners, strict=True))
         return *settings, tile.index[1]
-
-
-def run_bytes(plan: Plan) -> int:
-    return sum(output.nbytes for output in plan.outputs.values())
 
 
 def even_part(length: int, most: int) -> int:

@@ -11,14 +11,13 @@ from ..exact.answers import evaluate, solve
 from ..exact.approximation import PredictionTask
 from ..exact.horizon import backward_induction
 from ..exact.model import look_ahead, model_of, paying
-from ..exact.regret import GreedyRegret, GreedyReturn
+from ..exact.regret import GreedyRegret, GreedyReturn, Poll
 from ..mdp.mdp import MDP, reach
 from ..plan.experiment import eval_steps_for
 from ..plan.plan import Plan
 from ..plan.tables import GivenTable
 from ..policies import Floats, shares
 
-Poll = Callable[[], None]
 Judge = Callable[[Floats, Poll], Mapping[str, Any]]
 """Gives measures of each of a stack of tables. It calls `poll` often, which may raise to stop."""
 

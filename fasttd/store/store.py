@@ -19,7 +19,7 @@ from ..run.dispatch import COPIES_IN_FLIGHT, fill
 from ..run.labelling import label
 from ..run.progress import Progress
 from ..run.streams import streams_version
-from ..run.tiles import Tiling, run_bytes
+from ..run.tiles import Tiling
 from ..run.workers.workers import Workers
 from . import layout, repair
 from .access import local_path, refuse_other_format
@@ -30,7 +30,7 @@ from .writer import Writer
 class Store:
     def __init__(self, path: object, plan: Plan, seeds: Seeds) -> None:
         checks.fits_in_memory(
-            "one run", COPIES_IN_FLIGHT * run_bytes(plan), "average with window=, or keep less"
+            "one run", COPIES_IN_FLIGHT * plan.output_bytes, "average with window=, or keep less"
         )
         n_runs = plan.design.size * len(seeds)
         checks.fits_in_memory(f"keeping track of {n_runs:,} runs", 4 * n_runs, "use fewer seeds")

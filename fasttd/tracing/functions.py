@@ -39,6 +39,7 @@ def _arithmetic(name: str, *operands: object) -> Value:
 
 
 def _stays_plain(name: str, values: list[Value]) -> bool:
+    """Whether the result is still finite at the legal actions and -inf at the others."""
     plain = [isinstance(value, Row) and value.is_plain for value in values]
     if name == "add" and all(plain):
         return True

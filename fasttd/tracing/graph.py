@@ -22,6 +22,7 @@ class Graph:
         self.plain: set[int] = set()
         """See `values.Row`."""
         self.halves_drawn = [0, 0]
+        """How many random words have had their low half used, and how many their high half."""
         self._nodes: dict[tuple[Op, int], int] = {}
         self._n_writes: Counter[Hashable] = Counter()
 
@@ -83,4 +84,5 @@ class Graph:
         return used_stale
 
     def _key(self, op: Op) -> tuple[Op, int]:
+        """Operations on a table are the same only if no write to it lies between them."""
         return op, self._n_writes[op.detail] if op.name in (*_READS, "write", "add") else 0

@@ -36,6 +36,7 @@ _problems: WeakKeyDictionary[MDP, dict[bool, Problem]] = WeakKeyDictionary()
 
 
 def problem_of(env: MDP, names_ends: bool = False) -> Problem:
+    """With `names_ends`, a terminal outcome keeps the state that it enters, as a history needs."""
     if names_ends not in (problems := _problems.setdefault(env, {})):
         outcomes = [phase.outcomes for phase in env.phases]
         counts = np.maximum(np.diff([each.offsets for each in outcomes]), 1)
