@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .exact.approximation import best_fit as best_fit
     from .exact.approximation import fixed_point as fixed_point
     from .learners.learner import Learner as Learner
+    from .learners.learner import Step as Step
     from .learners.learner import Value as Value
     from .learners.learner import table as table
     from .mdp.mdp import MDP as MDP
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from .statistics.selection import best as best
     from .statistics.summary import summarize as summarize
     from .store.load import load as load
-    from .tracing.run import Step as Step
 
 # Each name is imported on first use, so that a program pays only for the libraries that it needs.
 _HOMES = {
@@ -48,7 +48,7 @@ _HOMES = {
     "Learner": "learners.learner",
     "table": "learners.learner",
     "Value": "learners.learner",
-    "Step": "tracing.run",
+    "Step": "learners.learner",
     "Network": "network",
     "boltzmann": "policies",
     "epsilon_greedy": "policies",

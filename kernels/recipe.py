@@ -10,8 +10,11 @@ from typing import NamedTuple
 MAIN = "q"
 """The table that a learner has without declaring it: Q or, in prediction, V."""
 
-ONLINE = "online"
+ONLINE = "online q"
 """With a target network, `MAIN` is that one while a target is worked out, and this the other."""
+
+CORRECTIONS = "none", "tree", "importance", "retrace", "watkins"
+"""The ways to say how much of later errors flows back past an action."""
 
 SHORT_ROW = 24
 """A row of up to this many actions is summed from first to last, and a longer one in chunks."""

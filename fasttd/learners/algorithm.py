@@ -6,20 +6,27 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from .. import checks
-from ..kernels.recipe import MAIN, ONLINE, Recipe, TableShape
-from ..tracing.mistakes import explained, refuse_own_randomness
-from ..tracing.run import Step
+from ..kernels.recipe import CORRECTIONS, MAIN, Recipe, TableShape
+from ..tracing.mistakes import explained
+from ..tracing.scan import own_memory_refused, refuse_own_randomness
 from ..tracing.values import Value
-from .learner import MAX_COPIES, DeclaredTable, Learner
-from .recipes import Credit, RecipeWriter, Request, overrides
+from .learner import MAX_COPIES, METHODS, DeclaredTable, Learner, Step, declared, overrides
+from .recipes import Credit, RecipeWriter, Request
 
 if TYPE_CHECKING:
     from .user_rule import UserRule
 
 _TYPES = {kind.__name__: kind for kind in (float, int, bool, str)}
+_PROVIDED = {"q", "v", "alpha", "gamma", "steps", "episodes", "policy", "target_policy", "random"}
+_FREE = {"v", "target", "correction", "online", "ratio"}
+"""Names of `Learner`'s that a subclass may take for a table or a helper."""
+_CHOICES: dict[Literal["target", "correction"], tuple[str, ...]] = {
+    "target": ("greedy",),
+    "correction": CORRECTIONS,
+}
 
 
 class OwnSetting(NamedTuple):
@@ -45,8 +52,23 @@ class Algorithm:
         self.overrides_learn = overrides(learner, "learn")
         self.rule: UserRule | None = None
         self._recipes: dict[str, Recipe] = {}
-        for taken in self.tables.keys() & {MAIN, ONLINE, "v", *vars(Learner)}:
-            raise TypeError(f"algorithm {name} has a table {taken}, which fasttd uses; rename it")
+        self.with_network = _stand_in(learner)
+        self._refuse_taken_names()
+
+    def _refuse_taken_names(self) -> None:
+        learner, free = self.learner, _FREE - ({"v"} if self.predicts else set())
+        for name in sorted(self.tables.keys() & vars(Learner).keys() - free):
+            raise TypeError(f"algorithm {self} has a table {name}, which fasttd uses; rename it")
+        for name in sorted(_PROVIDED - free - self.settings.keys()):
+            if overrides(learner, name):
+                raise TypeError(
+                    f"algorithm {self} defines {name}, which each run provides, so that not all of "
+                    f"the run would heed it; rename it. Only {', '.join(METHODS)} can be "
+                    "overridden, and settings are arguments of the call"
+                )
+        for name, options in _CHOICES.items():
+            if (value := declared(learner, name)) is not None and name not in self.settings:
+                checks.choice(f"{self}.{name}", value, options)
 
     def __repr__(self) -> str:
         return self.name
@@ -76,7 +98,7 @@ class Algorithm:
         that overrides `learn` is traced for one step, whatever the cell asks: refuse that first.
         """
         network = cell.get("network") is not None
-        learner = (network and self.learner.with_network) or self.learner
+        learner = (network and self.with_network) or self.learner
         fixed = {name: cell[name] for name, own in self.settings.items() if own.kind is not float}
         request = Request(
             learner,
@@ -100,7 +122,8 @@ class Algorithm:
         try:
             if not (self.is_built_in or self.rule):
                 refuse_own_randomness(request.learner)
-            recipe = RecipeWriter(request).recipe()
+            with own_memory_refused(request.learner):
+                recipe = RecipeWriter(request).recipe()
         except Exception as error:
             raise explained(self.name, error) from None
         if recipe is None:
@@ -154,6 +177,13 @@ def _built_in(label: str, predicts: bool) -> Algorithm:
 
 def _folder(predicts: bool) -> str:
     return "prediction" if predicts else "control"
+
+
+def _stand_in(learner: type[Learner]) -> type[Learner] | None:
+    """An inherited `with_network` knows nothing of the methods that were overridden since."""
+    owner = next(base for base in learner.__mro__ if "with_network" in vars(base))
+    is_same = all(getattr(learner, name) is getattr(owner, name, None) for name in METHODS)
+    return learner.with_network if is_same else None
 
 
 def _credit(cell: Mapping[str, Any], learner: type[Learner]) -> Credit:

@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from .. import checks
 from ..kernels.recipe import MAIN, ONLINE
 from ..tracing.functions import where
 from ..tracing.mistakes import Mistake
+from ..tracing.run import Run, TracedStep
 
-if TYPE_CHECKING:
-    from ..tracing.run import Run, Step
+type Step = TracedStep
+"""One transition: `state`, `action`, `reward`, `next_state`, `next_action` and `terminated`."""
 
 type Value = Any
 """A number, a row, a state or an action, which only a run will know."""
 
 MAX_COPIES = 256
+METHODS = "values", "preferences", "next_value", "carry", "learn"
+"""Those that a learner may override."""
 _DIMS = (), ("state",), ("state", "action")
 
 
-@dataclass
+@dataclass(eq=False)
 class DeclaredTable:
     """See `table`."""
 
@@ -177,12 +180,22 @@ class Learner:
         return self._run.random(n)
 
     def __setattr__(self, name: str, value: object) -> None:
-        if not isinstance(declared := getattr(type(self), name, None), DeclaredTable):
+        if not isinstance(table := getattr(type(self), name, None), DeclaredTable):
             raise Mistake(
                 f"self.{name} is not a table, so a run would not remember it; "
-                "declare what changes in the class, as in total = td.table()"
+                "declare it in the class: total = td.table() if it changes, or eta: float = 0.5"
             )
-        declared.__set__(self, value)
+        table.__set__(self, value)
+
+
+def overrides(learner: type[Learner], method: str) -> bool:
+    return getattr(learner, method) is not getattr(Learner, method)
+
+
+def declared(learner: type[Learner], name: Literal["target", "correction"]) -> Any:
+    """That class attribute, passing over a table, a method or a number that has taken its name."""
+    found = (vars(base).get(name, ...) for base in learner.__mro__)
+    return next(each for each in found if isinstance(each, str | None))
 
 
 def value_ahead(learner: Learner, step: Step) -> Value:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import is_dataclass
 from functools import partial
 from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
@@ -10,10 +11,10 @@ from ..kernels.recipe import MAIN, Recipe, Routine, TableShape
 from ..tracing.functions import filled
 from ..tracing.graph import Graph
 from ..tracing.mistakes import Mistake
-from ..tracing.run import Run, Situation, Step, Target
+from ..tracing.run import Run, Situation, Target, TracedStep
 from ..tracing.tables import require_bounded
 from ..tracing.values import Value, traced
-from .learner import Learner, move_toward, value_ahead
+from .learner import Learner, Step, declared, move_toward, overrides, value_ahead
 
 type Credit = Literal["one_step", "n_step", "traces", "dutch", "network"]
 type Body = Callable[[Learner, Step], list[Any]]
@@ -36,10 +37,6 @@ class Request(NamedTuple):
     follows_given_policy: bool
     backs_up_expectations: bool = False
     """Within a return, v(s′) is the target policy's mean and not `next_value`."""
-
-
-def overrides(learner: type[Learner], method: str) -> bool:
-    return getattr(learner, method) is not getattr(Learner, method)
 
 
 class RecipeWriter:
@@ -100,15 +97,17 @@ class RecipeWriter:
         if request.predicts:
             return request.target_policy or "behaviour"
         maximises = not (overrides(learner, "next_value") or overrides(learner, "learn"))
-        return learner.target or request.target_policy or ("greedy" if maximises else "behaviour")
+        fallback: Target = "greedy" if maximises else "behaviour"
+        return declared(learner, "target") or request.target_policy or fallback
 
     def _default_correction(self) -> str | None:
         request, learner, target = self._request, self._request.learner, self._situation.target
         if request.predicts:
             return "none" if target == "behaviour" else "importance"
-        heeds_target = learner.correction is None or "target_policy" in self._uses
-        if not (learner.target or (request.target_policy and heeds_target)):
-            return learner.correction
+        default: str | None = declared(learner, "correction")
+        heeds_target = default is None or "target_policy" in self._uses
+        if not (declared(learner, "target") or (request.target_policy and heeds_target)):
+            return default
         self._uses.add("target_policy")
         return "watkins" if target == "greedy" and request.credit != "n_step" else "tree"
 
@@ -129,7 +128,7 @@ class RecipeWriter:
             uses.add("alpha")
         if not recipe.learn:
             uses.add("gamma")
-        if self._request.learner.target:
+        if declared(self._request.learner, "target"):
             uses.discard("target_policy")
         if any(
             {None, "behaviour"} & each.details("exploring", "given_policy") for each in learning
@@ -146,7 +145,7 @@ class RecipeWriter:
             # A network's first random word also picks the transition, with its high half.
             graph.halves_drawn[1] = int(self._situation.has_network)
             learner = self._learner(graph)
-            results = body(learner, Step(learner._run))
+            results = body(learner, TracedStep(learner._run))
             self._uses |= learner._run.uses
             self._averages |= learner._run.bootstraps_from_average
         for first, second, place in zip_longest(graphs[0].ops, graph.ops, graph.places):
@@ -163,7 +162,8 @@ class RecipeWriter:
         run = Run(graph, self._situation, learner.values, learner.preferences)
         swept = {name: run.setting(name) for name in self._request.swept}
         vars(learner).update(self._request.fixed, _run=run, **swept)
-        self._request.learner.__init__(learner)
+        if not is_dataclass(self._request.learner):  # Its __init__ would put the defaults back.
+            self._request.learner.__init__(learner)
         return learner
 
 

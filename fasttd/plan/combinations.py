@@ -55,6 +55,11 @@ def refuse_clashes(cell: Cell, experiment: Experiment) -> None:
         if (entries != entries[:1]).any():
             reason = "replacing needs features that are either on or off; use 'dutch'"
             raise _clash(cell, "trace", "features", reason)
+    if cell["algorithm"].predicts and cell.get("correction") == "watkins":
+        raise ValueError(
+            "correction='watkins' needs a greedy action, and prediction learns no action values; "
+            "use 'tree', 'importance' or 'retrace'"
+        )
     if uses(cell, "exploring_starts") and "online_regret" in experiment.record:
         raise ValueError(
             "exploring_starts does not combine with record='online_regret', which is measured "
@@ -75,6 +80,12 @@ def refuse_unmet_needs(cell: Cell, recipe: Recipe) -> None:
     network = cell.get("network")
     if recipe.chooses_ahead and uses(cell, "planning_steps"):
         raise _clash(cell, "planning_steps", "algorithm", "a planned step has no next action")
+    updates = recipe.learn, recipe.move_toward
+    if getattr(cell["alpha"], "clock", None) == "visit" and any(
+        "alpha" in each.details("setting") for each in recipe.routines() if each not in updates
+    ):
+        reason = "it reads self.alpha outside `learn`, where no pair is being updated"
+        raise _clash(cell, "alpha", "algorithm", reason)
     if recipe.chooses_ahead and network and network.replays:
         raise _clash(
             cell,
@@ -99,7 +110,7 @@ def uses(cell: Cell, trait: str) -> bool:
     algorithm: Algorithm = cell["algorithm"]
     if trait == "whole_episodes":
         return algorithm.learner.whole_episodes
-    stands_aside = uses(cell, "network") and algorithm.learner.with_network is not None
+    stands_aside = uses(cell, "network") and algorithm.with_network is not None
     return algorithm.overrides_learn and not stands_aside
 
 

@@ -1,5 +1,6 @@
 """The settings and tables that the algorithms of a call declare for themselves."""
 
+import difflib
 import math
 from collections.abc import Collection, Iterable
 from functools import partial
@@ -7,13 +8,15 @@ from typing import Any
 
 from .. import checks
 from ..learners.algorithm import Algorithm
-from ..learners.learner import Learner
+from ..learners.learner import METHODS, Learner, overrides
+from ..tracing.scan import unread_names
 from .measures import MEASURES, OVER_TIME
 from .names import DIMENSIONS, RESERVED
-from .settings import Check, scheduled
+from .settings import SETTINGS, Check, scheduled
 
 _NOT_FOR_SETTINGS = vars(Learner).keys() - {"first_visit"}
-_NOT_FOR_TABLES = {*MEASURES, *DIMENSIONS, "error"}
+_NOT_FOR_TABLES = {*MEASURES, *DIMENSIONS, "error"} - {"v", "visits"}
+_WAYS_TO_ACT = "act", "choose_action", "select_action"
 
 
 def _text(name: str, value: object) -> str:
@@ -68,9 +71,29 @@ def own_settings(algorithms: Iterable[Algorithm]) -> dict[str, SharedSetting]:
     for algorithm in dict.fromkeys(algorithms):
         if named.setdefault(algorithm.name, algorithm) is not algorithm:
             raise ValueError(f"trials has two algorithms called {algorithm}; rename one")
+        _refuse_idle_attributes(algorithm)
         for name in algorithm.settings:
             owners.setdefault(name, []).append(algorithm)
     return {name: SharedSetting(name, each) for name, each in owners.items()}
+
+
+def _refuse_idle_attributes(algorithm: Algorithm) -> None:
+    """`epsilon = 0.2` in a class, or a misspelt method, looks as if it would take effect."""
+    if algorithm.is_built_in or algorithm.rule:
+        return
+    learner = algorithm.learner
+    left_alone = [name for name in METHODS if not overrides(learner, name)]
+    own = {*vars(Learner), *algorithm.settings, *algorithm.tables}
+    for name in sorted(unread_names(learner) - own):
+        is_method = callable(getattr(learner, name))
+        is_misspelt = is_method and difflib.get_close_matches(name, left_alone, cutoff=0.8)
+        if name in SETTINGS or name in _WAYS_TO_ACT or is_misspelt:
+            advice = (
+                f"the methods to override are {', '.join(METHODS)}"
+                if is_method
+                else f"give {name}= to the call"
+            )
+            raise TypeError(f"{algorithm}.{name} would have no effect; {advice}")
 
 
 def own_tables(algorithms: Collection[Algorithm]) -> list[str]:
@@ -85,5 +108,6 @@ def own_tables(algorithms: Collection[Algorithm]) -> list[str]:
 def refuse_ambiguous(record: Iterable[str], algorithms: Collection[Algorithm]) -> None:
     """A table may be called `trace`, say, until it has to stand beside that setting in a result."""
     taken = RESERVED.union(*(each.settings for each in algorithms))
-    for name in taken.intersection(record, own_tables(algorithms)):
+    tables = own_tables(algorithms)
+    for name in taken.intersection(record, [*tables, *(each + OVER_TIME for each in tables)]):
         raise ValueError(f"record={name!r} has a name that results use already; rename the table")

@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import checks
 from ..distributions import Distribution
+from ..kernels.recipe import CORRECTIONS
 
 Check = Callable[[str, Any], Any]
 """Checks one value, which its first argument names in messages, and gives its normal form."""
@@ -219,7 +220,7 @@ SETTINGS = {
         "correction",
         "how much of later errors flows back past an action; by default the algorithm's choice",
         None,
-        _one_of("none", "tree", "importance", "retrace", "watkins"),
+        _one_of(*CORRECTIONS),
         _ACTING,
         text=str,
         shapes_kernel=True,

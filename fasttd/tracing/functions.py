@@ -1,5 +1,6 @@
 """NumPy's functions on a run's values, in terms of the few operations that kernels know."""
 
+import copy
 import math
 import sys
 from collections.abc import Callable
@@ -7,10 +8,12 @@ from functools import partial
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from .mistakes import Mistake
+from .operands import FUNCTIONS, call
 from .values import (
-    FUNCTIONS,
-    Row,
+    TracedRow,
     Value,
     constant,
     copy_index,
@@ -30,17 +33,17 @@ def _function[F: Callable[..., Any]](function: F) -> F:
 
 
 def _arithmetic(name: str, *operands: object) -> Value:
-    if copy := _on_copies(name, *operands) if len(operands) == 2 else None:
-        return copy[0]
+    if index := _on_copies(name, *operands) if len(operands) == 2 else None:
+        return index[0]
     result = each(name, *(values := numbers(*operands)))
-    if isinstance(result, Row) and _stays_plain(name, values):
+    if isinstance(result, TracedRow) and _stays_plain(name, values):
         result.declare_plain()
     return result
 
 
 def _stays_plain(name: str, values: list[Value]) -> bool:
     """Whether the result is still finite at the legal actions and -inf at the others."""
-    plain = [isinstance(value, Row) and value.is_plain for value in values]
+    plain = [isinstance(value, TracedRow) and value.is_plain for value in values]
     if name == "add" and all(plain):
         return True
     if len(values) != 2 or not (plain[0] or (plain[1] and name in ("add", "multiply"))):
@@ -96,7 +99,7 @@ for _name in "and", "or", "xor", "not":
     FUNCTIONS[f"logical_{_name}"] = partial(_logic, _name, False)
     FUNCTIONS["invert" if _name == "not" else f"bitwise_{_name}"] = partial(_logic, _name, True)
 FUNCTIONS |= {
-    "positive": lambda x: numbers(x)[0],
+    "positive": lambda x: copy_(numbers(x)[0]),
     "square": lambda x: x * x,
     "reciprocal": lambda x: 1 / x,
     "fabs": abs,
@@ -105,14 +108,70 @@ FUNCTIONS |= {
     "sign": lambda x: where(x > 0, 1, where(x < 0, -1, x)),
     "isnan": lambda x: x != x,
     "isfinite": lambda x: abs(x) < math.inf,
+    "isinf": lambda x: abs(x) == math.inf,
+    "isclose": lambda a, b, rtol=1e-5, atol=1e-8: (
+        (a == b) | ((abs(a - b) <= atol + rtol * abs(b)) & (abs(a - b) < math.inf))
+    ),
+    "exp2": lambda x: 2.0**x,
+    "log2": lambda x: call("log", x) / math.log(2),
+    "log10": lambda x: call("log", x) / math.log(10),
+    "zeros_like": lambda x: full_like(x, 0),
+    "ones_like": lambda x: full_like(x, 1),
 }
+
+
+@_function
+def copy_(x: Value) -> Value:
+    result = copy.copy(x)
+    vars(result)["source"] = None
+    return result
+
+
+@_function
+def astype(x: Value, dtype: Any) -> Value:
+    if (kind := np.dtype(dtype).kind) == "b":
+        return copy_(_truth(x))
+    if kind != "f" and x.kind == "number":
+        raise Mistake("a run's numbers are floats; use np.floor to round one down")
+    return copy_(numbers(x)[0] if kind == "f" or x.kind == "truth" else x)
+
+
+@_function
+def full_like(x: Value, fill_value: object) -> Value:
+    (filler,) = numbers(traced(x.graph, fill_value))
+    return each("spread", x, filler) if isinstance(x, TracedRow) else filler
+
+
+@_function
+def log1p(x: Value) -> Value:
+    """The ratio makes up for what rounding 1 + x has lost."""
+    u = 1 + x
+    return where((u == 1) | (u == math.inf), x, call("log", u) * (x / (u - 1)))
+
+
+@_function
+def expm1(x: Value) -> Value:
+    """The ratio makes up for what rounding eˣ has lost."""
+    u = call("exp", x)
+    return where(u == 1, x, (u - 1) * where(abs(x) < 1, x / call("log", u), 1))
+
+
+@_function
+def tanh(x: Value) -> Any:
+    rise = expm1(2 * clip(x, -20, 20))  # Beyond these it rounds to ±1.
+    return rise / (rise + 2)
+
+
+@_function
+def logaddexp(x: Any, y: Any) -> Any:
+    return maximum(x, y) + log1p(call("exp", where(x == y, 0, -abs(x - y))))
 
 
 @_function
 def where(condition: object, chosen: object, otherwise: object) -> Value:
     graph = graph_of((condition, chosen, otherwise))
     holds, first, second = (traced(graph, value) for value in (condition, chosen, otherwise))
-    if first.kind != second.kind or (isinstance(holds, Row) and first.kind != "truth"):
+    if first.kind != second.kind or (isinstance(holds, TracedRow) and first.kind != "truth"):
         first, second = numbers(first, second)
     result = each("where", _truth(holds), first, second, kind=first.kind)
     if result.kind == "action":
@@ -127,7 +186,9 @@ def where(condition: object, chosen: object, otherwise: object) -> Value:
 def _extreme(name: str, *operands: object) -> Value:
     """The operation gives its second operand if either is NaN, where NumPy gives NaN."""
     result = each(name, *(values := numbers(*operands)))
-    if isinstance(result, Row) and all(isinstance(v, Row) and v.is_plain for v in values):
+    if isinstance(result, TracedRow) and all(
+        isinstance(v, TracedRow) and v.is_plain for v in values
+    ):
         result.declare_plain()
         return result
     return where(values[0] != values[0], values[0], result)
@@ -157,23 +218,27 @@ def power(base: object, exponent: object) -> Value:
     return each("power", x, y)
 
 
-def _row(row: object, axis: object = None) -> Row:
-    if not isinstance(row, Row) or axis not in (None, 0, -1):
+def _row(row: object, axis: object = None) -> TracedRow:
+    if not isinstance(row, TracedRow):
         raise Mistake(f"expected a row, such as self.q[state], not {row!r:.60}")
+    if isinstance(axis, Value) or axis not in (None, 0, -1):
+        raise Mistake("a row has one axis; leave it out, or compare two with np.maximum(a, b)")
     (result,) = numbers(row)
-    assert isinstance(result, Row)
+    assert isinstance(result, TracedRow)
     return result
 
 
 def filled(row: Value, filler: float) -> Value:
     """`row` with `filler` at the illegal actions."""
-    assert isinstance(row, Row)
+    assert isinstance(row, TracedRow)
     if not row.graph.masked:
         return row
-    return where(Row(row.graph, row.marks, row.state or 0, row.marks) > -math.inf, row, filler)
+    return where(
+        TracedRow(row.graph, row.marks, row.state or 0, row.marks) > -math.inf, row, filler
+    )
 
 
-def made_plain(row: object) -> Row:
+def made_plain(row: object) -> TracedRow:
     """`row` with infinities, and NaN, as the largest finite numbers, which tie as they would."""
     if (row := _row(row)).is_plain:
         return row
@@ -189,6 +254,8 @@ def _reduced(name: str, row: Value) -> Value:
 
 @_function
 def max_(row: object, axis: object = None) -> Value:
+    if type(row) is Value and axis is None:  # as `values` is in prediction
+        return row
     row = _row(row, axis)
     name, arguments, detail = row.graph.ops[row.node]
     if (name, detail) == ("each", "spread"):
@@ -217,22 +284,41 @@ def sum_(row: object, axis: object = None) -> Value:
 
 
 @_function
+def size(row: object) -> Value:
+    """The number of legal actions."""
+    graph = (row := _row(row)).graph
+    return sum_(full_like(row, 1)) if graph.masked else Value(graph, graph.add("n_actions"))
+
+
+@_function
 def mean(row: object, axis: object = None) -> Any:
-    row = _row(row, axis)
-    if row.graph.masked:
-        return sum_(row) / sum_(each("spread", row, 1))
-    return sum_(row) / Value(row.graph, row.graph.add("n_actions"))
+    return sum_(row, axis) / size(row)
+
+
+@_function
+def var(x: Any, axis: object = None) -> Any:
+    return ((x - x.mean(axis)) ** 2).mean(axis)
+
+
+@_function
+def std(x: Any, axis: object = None) -> Any:
+    return call("sqrt", var(x, axis))
+
+
+def _log_sum_exp(row: Any, axis: object = None) -> Any:
+    largest = max_(_row(row, axis))
+    return largest + call("log", sum_(call("exp", row - largest)))
 
 
 @_function
 def any_(row: Any, axis: object = None) -> Value:
-    truths = _truth(row if isinstance(row, Row) else _row(row, axis))
+    truths = _truth(row if isinstance(row, TracedRow) else _row(row, axis))
     return Value(truths.graph, truths.graph.add("any", filled(truths, False).node), "truth")
 
 
 @_function
 def all_(row: Any, axis: object = None) -> Any:
-    return ~any_(~_truth(row if isinstance(row, Row) else _row(row, axis)))
+    return ~any_(~_truth(row if isinstance(row, TracedRow) else _row(row, axis)))
 
 
 @_function
@@ -243,5 +329,6 @@ def argmax(row: object, axis: object = None) -> Value:
     return Value(graph, graph.add("argmax", row.node, graph.draw(0)), "action", row.state)
 
 
-FUNCTIONS |= {"amax": max_, "amin": min_, "argmin": lambda row: argmax(-_row(row))}
+FUNCTIONS |= {"amax": max_, "amin": min_, "logaddexp.reduce": _log_sum_exp}
+FUNCTIONS["argmin"] = lambda row, axis=None: argmax(-_row(row, axis))
 FUNCTIONS["dot"] = FUNCTIONS["matmul"] = lambda x, y: sum_(_row(x) * _row(y))

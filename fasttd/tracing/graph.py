@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 
 from ..kernels.recipe import Op, Routine
-from .mistakes import Place, users_place
+from .mistakes import Mistake, Place, users_place
 
 _EFFECTS = ("write", "add", "require")
 _READS = ("read", "row")
@@ -20,7 +20,9 @@ class Graph:
         self.rows: set[int] = set()
         """The nodes that stand for a whole row, or for a policy over one."""
         self.plain: set[int] = set()
-        """See `values.Row`."""
+        """See `values.TracedRow`."""
+        self.unstored: dict[int, tuple[object, Place | None]] = {}
+        """What `+=` and its like made of a table's rows and no table has taken, by `id`."""
         self.halves_drawn = [0, 0]
         """How many random words have had their low half used, and how many their high half."""
         self._nodes: dict[tuple[Op, int], int] = {}
@@ -53,6 +55,12 @@ class Graph:
     def routine(self, results: Iterable[int]) -> Routine:
         """Keep what the results and the effects depend on."""
         results = tuple(results)
+        for _, place in self.unstored.values():
+            raise Mistake(
+                "in NumPy this would change the table that the row came from; write "
+                "table[state] += x to do so, or row = row + x to leave the table as it is",
+                place,
+            )
         live = {*results, *(i for i, op in enumerate(self.ops) if op.name in _EFFECTS)}
         for node in reversed(range(len(self.ops))):
             if node in live:

@@ -10,8 +10,9 @@ from ..kernels.recipe import MAIN, ONLINE, TableShape
 from .functions import any_, made_plain, minimum, where
 from .graph import Graph
 from .mistakes import Mistake
+from .operands import Collection
 from .tables import StateValuesAsQ, TableView, as_state, marks_of
-from .values import Kind, Row, Value, numbers, traced
+from .values import Kind, TracedRow, Value, numbers, traced
 
 type Target = Literal["behaviour", "greedy", "given"]
 
@@ -28,7 +29,7 @@ class Situation(NamedTuple):
     tables: Mapping[str, TableShape]
 
 
-class Step:
+class TracedStep:
     """One transition. After a terminal outcome, every table reads 0 at `next_state`."""
 
     def __init__(self, run: Run) -> None:
@@ -84,12 +85,12 @@ class Run:
 
     def number(self, method: str, given: object) -> Value:
         """Check what `method` returned."""
-        if given is None or isinstance(given, Row | TableView):
+        if given is None or isinstance(given, TracedRow | Collection):
             raise Mistake(f"`{method}` must return one number, such as row.max(), not {given!r}")
         return numbers(traced(self.graph, given))[0]
 
-    def row(self, method: str, given: object, state: Value) -> Row:
-        if not isinstance(given, Row) or (self.graph.masked and given.state != state.node):
+    def row(self, method: str, given: object, state: Value) -> TracedRow:
+        if not isinstance(given, TracedRow) or (self.graph.masked and given.state != state.node):
             raise Mistake(f"`{method}` must return a row of its state, such as self.q[state]")
         return numbers(traced(self.graph, given))[0]  # type: ignore[return-value]
 
@@ -128,11 +129,11 @@ class Run:
         row = made_plain(row)
         return graph.add("exploring", state.node, row.node, is_row=True), row.node
 
-    def probabilities(self, which: Target, given: object) -> Row:
+    def probabilities(self, which: Target, given: object) -> TracedRow:
         state = as_state(self.graph, given)
         policy, marks = self.policy(which, state)
         node = self.graph.add("probabilities", policy, is_row=True)
-        return Row(self.graph, node, state.node, marks)
+        return TracedRow(self.graph, node, state.node, marks)
 
     def ratio(self, state: object, action: object) -> Any:
         self.uses.add("target_policy")

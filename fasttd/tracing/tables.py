@@ -5,16 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from numbers import Integral
-from typing import Any
+from typing import Any, NoReturn
 
 from ..kernels.recipe import TableShape
 from .functions import all_, filled
 from .graph import Graph
 from .mistakes import Mistake
-from .values import Row, Value, copy_index, each, index, numbers, same_state, traced
+from .operands import Collection, is_everything
+from .stacks import Stack
+from .values import TracedRow, Value, copy_index, each, index, numbers, same_state, traced
 
 
-class TableView:
+class TableView(Collection):
     """A table, less the indices that have been given so far."""
 
     def __init__(self, graph: Graph, shape: TableShape, given: tuple[object, ...] = ()) -> None:
@@ -26,7 +28,7 @@ class TableView:
 
     def __len__(self) -> int:
         if self._given or self._shape.copies is None:
-            raise Mistake(f"{self} can be read only a state at a time; index it with step.state")
+            self.apply("len")
         return self._shape.copies
 
     def __iter__(self) -> Iterator[Any]:
@@ -35,38 +37,55 @@ class TableView:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        raise Mistake(f"{self} has no {name}; index it down to a row or a number first")
+        self.apply(name)
+
+    def apply(self, name: str, *operands: Any, **options: Any) -> NoReturn:
+        example = ", ".join({"copy": ":"}.get(dim, f"step.{dim}") for dim in self._dims)
+        raise Mistake(
+            f"{self} can be used only a state at a time; index it first, as in "
+            f"self.{self._shape.name}[{example}]"
+        )
 
     def __getitem__(self, key: object) -> Any:
         keys = self._keys(key)
-        if len(keys) < len(self._dims) - ("action" in self._dims):
+        is_partial = len(keys) < len(self._dims) - ("action" in self._dims)
+        if (copies := self._sliced(keys)) is not None:
+            items = [self._whole[each] for each in copies]
+            return items if is_partial else Stack(items, is_view=True)
+        if is_partial:
             self._nodes(keys)
             return TableView(self._graph, self._shape, keys)
         graph, name, (copy, state, action) = self._graph, self._shape.name, self._nodes(keys)
         if len(keys) == len(self._dims):
             return Value(graph, graph.add("read", copy, state, action, detail=name))
         node = graph.add("row", copy, state, detail=name, is_row=True)
-        row = Row(graph, node, state or 0, node)
+        row = TracedRow(graph, node, state or 0, node)
         row.declare_plain()
-        row.write = TableView(graph, self._shape, keys).__setitem__
+        row.source = self._whole, keys
         return row
 
     def __setitem__(self, key: object, given: object) -> None:
         graph, shape, keys = self._graph, self._shape, self._keys(key)
         if not graph.may_write:
             raise Mistake("only `learn` may change a table; move this there")
-        if isinstance(old := self[key], TableView):
-            raise Mistake(f"{self} can be changed only a state at a time; index it with step.state")
+        if isinstance(old := self[key], TableView | list):
+            self.apply("=")
+        graph.unstored.pop(id(given), None)
+        if copies := self._sliced(keys):
+            parts = given if isinstance(given, Stack) else [given] * len(copies)
+            for copy_keys, part in zip(copies, parts, strict=True):
+                self._whole[copy_keys] = part
+            return
         (new,) = numbers(traced(graph, given))
-        if isinstance(new, Row) and not isinstance(old, Row):
+        if isinstance(new, TracedRow) and not isinstance(old, TracedRow):
             raise Mistake("a row cannot be stored in one entry; use row[action] or row.max()")
         copy, state, action = self._nodes(keys)
         if shape.linear:
             new = _change(old, new)
         marks = None
-        if isinstance(old, Row):
-            same_state(graph, old.state, new.state if isinstance(new, Row) else None)
-            new = filled(new if isinstance(new, Row) else each("spread", old, new), 0)
+        if isinstance(old, TracedRow):
+            same_state(graph, old.state, new.state if isinstance(new, TracedRow) else None)
+            new = filled(new if isinstance(new, TracedRow) else each("spread", old, new), 0)
             marks = old.node if graph.masked and not shape.linear else None
         ended = None
         if state is not None and graph.ops[state].detail != "state":
@@ -79,7 +98,18 @@ class TableView:
         keys = (*self._given, *(key if isinstance(key, tuple) else [key]))
         if len(keys) > len(self._dims):
             raise Mistake(f"{self} takes {len(self._dims)} indices, not {len(keys)}")
-        return keys
+        is_whole_row = len(keys) == len(self._dims) and self._dims[-1:] == ("action",)
+        return keys[:-1] if is_whole_row and is_everything(keys[-1]) else keys
+
+    @property
+    def _whole(self) -> TableView:
+        return TableView(self._graph, self._shape)
+
+    def _sliced(self, keys: tuple[object, ...]) -> list[tuple[object, ...]] | None:
+        """The indices of each copy, if a slice stands for several."""
+        if not (self._shape.copies and keys and isinstance(keys[0], slice)):
+            return None
+        return [(copy, *keys[1:]) for copy in range(self._shape.copies)[keys[0]]]
 
     def _nodes(self, keys: tuple[object, ...]) -> tuple[int | None, int | None, int | None]:
         given = dict(zip(self._dims, keys, strict=False))
@@ -102,21 +132,24 @@ class TableView:
         )
 
 
-class StateValuesAsQ:
+class StateValuesAsQ(Collection):
     """`self.q` in prediction, where each action has the value of its state."""
 
     def __init__(self, graph: Graph, values: TableView) -> None:
         self._graph, self._values = graph, values
 
+    def apply(self, name: str, *operands: Any, **options: Any) -> NoReturn:
+        self._values.apply(name)
+
     def __getitem__(self, key: Any) -> Any:
         state, *action = key if isinstance(key, tuple) else [key]
         row = each("spread", marks_of(as_state(self._graph, state)), self._values[state])
-        assert isinstance(row, Row)
-        row.write = lambda action, value: self.__setitem__((state, action), value)
-        return row[action[0]] if action else row
+        assert isinstance(row, TracedRow)
+        row.source = self, (state,)
+        return row[*action] if action else row
 
     def __setitem__(self, key: Any, value: object) -> None:
-        if isinstance(self[key], Row):
+        if isinstance(self[key], TracedRow):
             raise Mistake("prediction learns one value for each state; change self.v[state]")
         self._values[key[0]] = value
 
@@ -127,17 +160,17 @@ def as_state(graph: Graph, given: object) -> Value:
     return traced(graph, given)
 
 
-def marks_of(state: Value) -> Row:
+def marks_of(state: Value) -> TracedRow:
     """0 at the legal actions of `state`, and -inf at the others."""
     node = state.graph.add("marks", state.node, is_row=True)
-    return Row(state.graph, node, state.node, node)
+    return TracedRow(state.graph, node, state.node, node)
 
 
 def require_bounded(value: Value, is_estimate: bool, unless: int | None = None) -> None:
     """A run diverges once an estimate dwarfs the rewards, or anything else is not finite."""
     graph = value.graph
     bound = Value(graph, graph.add("setting", detail="bound")) if is_estimate else math.inf
-    holds = all_(abs(value) < bound) if isinstance(value, Row) else abs(value) < bound
+    holds = all_(abs(value) < bound) if isinstance(value, TracedRow) else abs(value) < bound
     graph.add("require", (holds if unless is None else holds | Value(graph, unless, "truth")).node)
 
 
@@ -148,6 +181,6 @@ def _change(old: Value, new: Value) -> Value:
     if name != "each" or detail not in ("add", "subtract") or arguments[0] != old.node:
         return new - old  # type: ignore[no-any-return]
     change = Value(graph, node := arguments[1] or 0)
-    if isinstance(old, Row) and node in graph.rows:
-        change = Row(graph, node, old.state or 0, marks_of(Value(graph, old.state or 0)).node)
+    if isinstance(old, TracedRow) and node in graph.rows:
+        change = TracedRow(graph, node, old.state or 0, marks_of(Value(graph, old.state or 0)).node)
     return change if detail == "add" else -change

@@ -136,7 +136,7 @@ def test_only_runs_that_round_differently_have_new_streams(arguments, version):
         (learner(window=(int, 2)), {}, "Mine has a setting window, a name that fasttd uses"),
         (learner(target=(float, 2)), {}, "Mine has a setting target, a name that fasttd uses"),
         ([Scaled, learner(weight=(int, 1))], {}, "type float in Scaled and int in Mine"),
-        (learner(visits=td.table()), {}, "Mine has a table visits, a name that fasttd uses"),
+        (learner(regret=td.table()), {}, "Mine has a table regret, a name that fasttd uses"),
         (learner(trace=td.table()), {"record": "trace"}, "record='trace' has a name that results"),
         ("double_q", {"features": np.eye(48), "record": "weights"}, "double_q does not use"),
         ("sarsa", {"record": "average"}, "not 'average'"),

@@ -152,13 +152,71 @@ def random_values(self, state):
     return self.q[state] + self.random()  # !
 
 
+@case(r"table\[state\] \+= x .* or row = row \+ x")
+def row_changed_in_place(self, step):
+    row = self.q[step.state]
+    row += step.reward  # !
+    self.pair[0, step.state] = row.max()
+
+
+@case("row = row", "preferences")
+def row_changed_in_place_while_choosing(self, state):
+    row = self.q[state]
+    row -= row.max()  # !
+    return row
+
+
+@case("row = row")
+def copies_changed_in_place(self, step):
+    both = self.pair[:, step.state]
+    both *= 2  # !
+
+
+@case(r"self.q\[step.state, step.action\]")
+def whole_table_in_arithmetic(self, step):
+    self.q *= self.gamma  # !
+
+
+@case(r"self.pair\[:, step.state\]")
+def whole_table_in_a_function(self, step):
+    np.mean(self.pair, axis=0)  # !
+
+
+@case("np.stack")
+def rows_in_a_list(self, step):
+    np.min([self.q[step.state], self.q[step.state]], axis=0)  # !
+
+
+@case("np.maximum")
+def max_for_maximum(self, step):
+    np.max(self.q[step.state], step.reward)  # !
+
+
+@case("only a table's entries")
+def entry_of_a_copy(self, step):
+    np.zeros_like(self.q[step.state])[step.action] = 1  # !
+
+
+@case(r"calls is not a table.*td.table\(\)")
+def list_in_the_class_as_memory(self, step):
+    self.calls.append(1)  # !
+    if len(self.calls) > 100:
+        super(type(self), self).learn(step)
+
+
+@case("those cannot use it", "preferences")
+def preferences_from_the_policy(self, state):
+    return self.policy(state)  # !
+
+
 @case("AttributeError")
 def misspelling(self, step):
     self.q[step.state, step.action] = step.rewards  # !
 
 
 def refusal(method, function):
-    learner = type("Mine", (td.Learner,), {method: function, "pair": td.table(2, "state")})
+    members = {method: function, "pair": td.table(2, "state"), "calls": []}
+    learner = type("Mine", (td.Learner,), members)
     with pytest.raises(TypeError, match="algorithm Mine cannot be traced") as caught:
         td.sweep(ENV, algorithm=learner, episodes=1)
     return caught

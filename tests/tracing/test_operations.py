@@ -6,6 +6,13 @@ from plain_learner import random_mdp
 
 import fasttd as td
 
+
+def shifted_through_another_name(row, shift):
+    alias = row
+    alias += shift
+    return row
+
+
 # Each takes a state's row, the position of the action in it, and the reward.
 EXPRESSIONS = [
     lambda row, a, r: row.max() - row.min() + row.mean() * row.sum(),
@@ -18,6 +25,15 @@ EXPRESSIONS = [
     lambda row, a, r: abs(row[a]) ** 1.7 + 2.0**r + row[a] ** -3 + (row[a] ** r),
     lambda row, a, r: r // 0.75 + r % 0.75 + np.floor(row[a]) - np.ceil(row[a]),
     lambda row, a, r: ((r > 0) & ~(row[a] > 0) | (r == -1)) * np.float64(3) + (r != 0),
+    lambda row, a, r: np.tanh(9 * row).sum() + np.logaddexp(row, r).max() + np.log2(3 + r),
+    lambda row, a, r: np.log1p(1e-12 * row[a]) + np.expm1(1e-12 * r) + np.tanh(1e-12 * row[a]),
+    lambda row, a, r: np.expm1(400 * r - 100) + np.log1p(abs(r)) + np.logaddexp(r, -np.inf),
+    lambda row, a, r: row.size + row.std() + np.var(row) + np.logaddexp.reduce(row + 900),
+    lambda row, a, r: np.isclose(row, row.max()).astype(float) @ np.full_like(row, r) + 7,
+    lambda row, a, r: np.stack([row, -row, row * r]).min(axis=0)[a] + np.stack([r, row[a]]).max(),
+    lambda row, a, r: np.std(np.stack([row, row * r]) + 1, 0).max() + np.stack([row, -row]).var(),
+    lambda row, a, r: (np.stack([row, 2 * row]).max(axis=1) * np.stack([r, 3])).mean() + 9,
+    lambda row, a, r: shifted_through_another_name(row.copy(), r).sum() + row.sum(),
 ]
 
 
@@ -69,6 +85,29 @@ def test_the_end_reads_as_zero_and_takes_no_writes_and_a_row_is_a_snapshot(n_act
     record = ["q", "marks", "ahead", "stale"]
     result = td.sweep(env, algorithm=Scribbler, episodes=7, seeds=seeds, record=record, threads=1)
     assert [np.unique(result[name]).tolist() for name in record] == [[7], [5], [0], [6]]
+
+
+class ThroughRows(td.Learner):
+    pair = td.table(2, "state", "action")
+    seen = td.table()
+    v = td.table("state")
+
+    def learn(self, step):
+        row = self.q[step.state]
+        row[step.action] += 1
+        row[step.action] += 2
+        self.seen = row.sum()
+        self.pair[:, step.state] += np.stack([1, self.seen])
+        self.pair[1:, step.state, step.action] += self.pair[:, step.state, :].sum()
+        self.v[step.state] += 1
+
+
+@pytest.mark.parametrize(("n_actions", "seeds"), [(2, 5), (30, 1)])
+def test_a_row_shows_what_was_written_through_it_and_a_slice_takes_all_copies(n_actions, seeds):
+    env = td.MDP(np.zeros((1, n_actions), int), reward=0, terminated=True)
+    result = td.sweep(env, algorithm=ThroughRows, episodes=1, seeds=seeds, record=["seen", "pair"])
+    assert (result.seen == 3).all()
+    assert (result.pair.sum("action") == np.array([[1], [3 + 4]]) * n_actions).all()
 
 
 def test_next_value_is_zero_after_a_terminal_outcome_whatever_it_says():
