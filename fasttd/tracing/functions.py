@@ -202,6 +202,7 @@ FUNCTIONS["minimum"] = minimum = partial(_extreme, "smaller")
 def clip(
     x: object, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None
 ) -> Any:
+    x = traced(graph_of((x, a_min, a_max, min, max)), x)
     for limit, bounded in (a_min, maximum), (min, maximum), (a_max, minimum), (max, minimum):
         x = x if limit is None else bounded(x, limit)
     return x

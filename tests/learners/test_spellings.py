@@ -44,7 +44,7 @@ def test_a_built_in_copied_under_another_name_with_no_file_is_the_same(predicts)
         lambda self, state: np.min(self.tables[:, state, :], 0),
         lambda self, state: np.amin(np.stack([table[state] for table in self.tables]), axis=0),
         lambda self, state: reduce(np.minimum, self.tables[:, state]),
-        lambda self, state: reduce(np.minimum, [each[state, ...][:] for each in self.tables[0:]]),
+        lambda self, state: reduce(np.minimum, [each[state, ...][:] for each in self.tables]),
     ],
 )
 @pytest.mark.parametrize("n_tables", [1, 3])
@@ -74,6 +74,14 @@ def test_a_table_a_helper_or_a_constant_may_take_the_name_of_a_class_attribute(n
     for base in QLearning, read_algorithm("expected_sarsa", False).learner:
         mine = recipe(learner(base, **{name: member()}), trace_decay=0.5)
         assert mine.trace == recipe(base, trace_decay=0.5).trace
+
+
+def test_a_slice_of_no_copies_is_empty():
+    def next_value(self, step):
+        return sum(table[step.next_state] for table in self.one[1:])
+
+    mine = learner(one=td.table(1, "state"), next_value=next_value)
+    assert "one" not in recipe(mine).details("read")
 
 
 def test_a_variable_called_random_is_no_generator():

@@ -33,6 +33,7 @@ EXPRESSIONS = [
     lambda row, a, r: np.stack([row, -row, row * r]).min(axis=0)[a] + np.stack([r, row[a]]).max(),
     lambda row, a, r: np.std(np.stack([row, row * r]) + 1, 0).max() + np.stack([row, -row]).var(),
     lambda row, a, r: (np.stack([row, 2 * row]).max(axis=1) * np.stack([r, 3])).mean() + 9,
+    lambda row, a, r: np.clip(0.5, -3, r) + 4,
     lambda row, a, r: shifted_through_another_name(row.copy(), r).sum() + row.sum(),
 ]
 
