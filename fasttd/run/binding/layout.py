@@ -63,6 +63,8 @@ def lay_out(kernel: Kernel, inputs: dict[str, Any], threads: int, n_jobs: int) -
     # Traces go back to recent entries again and again, so they gain more from staying in the cache.
     fewest = _FEWEST_TO_OVERLAP // (2 if kernel.agent.recipe.trace else 1)
     is_far_beyond = lane_bytes > _CACHE_BYTES  # Then more lanes keep more reads under way.
+    if kernel.agent.recipe.trace and (features := kernel.agent.features):
+        is_far_beyond &= features.n_active == 1  # Otherwise one lane has many under way by itself.
     most = capacity if is_far_beyond else min(capacity, max(fewest, _CACHE_BYTES // lane_bytes))
     most = max(1, min(most // width * width, _THREAD_BYTES // lane_bytes))
     # Runs start and end in waves. Making these equal keeps the last from leaving most lanes idle.
