@@ -45,6 +45,7 @@ class Planning(Credit):
             self._credit.learn(self._recall())
 
     def _admit(self, state: Lanes, action: Lanes) -> None:
+        """Add a new pair to the model or, with a bonus, every legal action of its state."""
         space = self.space
         with when(self._state_ranks[space.place(state, 1)] == 0):
             self._states[space.place(self._n_states.value, 1)] = pack(state, Lanes.of(0))

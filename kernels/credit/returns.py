@@ -9,9 +9,12 @@ from ..staging import INT, Array, Lanes, only
 from .base import Credit
 
 PAIR, REWARD, DISCOUNT, WORDS = range(4)
+"""The columns of a step's record in the ring, and their number."""
 
 
 class Returns(Credit):
+    """`ahead` is v(s′) of the newest step."""
+
     def __init__(self, routines: Routines) -> None:
         super().__init__(routines)
         space = self.space

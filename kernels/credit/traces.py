@@ -26,6 +26,8 @@ _RANGE = 2.0**12
 
 
 class _Owing(Entries):
+    """Entries that read as if their postponed updates had been made."""
+
     def __init__(self, space: Workspace, array: Array, size: Lanes) -> None:
         super().__init__(array)
         self.traces, self.stamps, self.total = (

@@ -1,6 +1,6 @@
 """Sweeps of the Bellman equations over every state.
 
-A comparison and a choice, as written here, is one instruction; `min` and `max` take several.
+Extremes are written as `a if a > b else b`, which is one instruction where `max` takes several.
 """
 
 from typing import NamedTuple

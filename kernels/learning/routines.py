@@ -49,6 +49,7 @@ _SLOW = ("sqrt", "exp", "log", "power")
 """Each of these ends a stage, so that it can overlap with its like in other blocks."""
 _ON_TABLES = ("read", "row", "kept_row", "write", "add")
 _INDICES = ("input", "whole", "draw", "pick", "whole_add", "whole_subtract", "whole_remainder")
+"""The operations that can give a state, an action or a copy without reading a table."""
 
 
 class Step(NamedTuple):
@@ -70,6 +71,8 @@ class Acting(NamedTuple):
 
 
 class Routines:
+    """Runs the routines of a recipe, and holds what they read: tables, settings and chance."""
+
     def __init__(
         self,
         space: Workspace,
@@ -164,7 +167,7 @@ class _Call:
 
     def results(self) -> list[Any]:
         ops, values = self._routine.ops, self._values
-        # Places come first, as each batch of them costs a stage.
+        # Work out every address first. Using a new one ends a stage, so this way one does for all.
         for node, op in enumerate(ops):
             known = all(argument in values for argument in op.arguments)
             if known and (op.detail if op.name == "each" else op.name) in _INDICES:

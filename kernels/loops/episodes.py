@@ -51,6 +51,8 @@ class Episodes(Part):
         self._recorder = recorder_for(space, self._agent, kernel.record)
         self._history = History(space) if kernel.record.history else None
         super().__init__(space)
+        # Only a learner that chooses ahead has this: its latest random bits, which go unused at
+        # the end of an episode and so serve the start of the next.
         self._spare = space.field(INT) if self._agent.recipe.chooses_ahead else None
         self._state, self._row, self._action, self._began = (space.field(INT) for _ in range(4))
         self._max_steps = space.inputs.integer("max_steps")
@@ -161,6 +163,7 @@ class Episodes(Part):
             self._choose(self._state.value, bits)
 
     def _cut(self) -> None:
+        """Count an episode that reached its limit. If that was only the guard, stop the sweep."""
         space = self.space
         space.inputs.array("output truncations", INT)[space.row.value] += 1
         if self._history:
@@ -170,5 +173,6 @@ class Episodes(Part):
             space.stop[0] = 1
 
     def _set_deadline(self) -> None:
+        """Ask for attention at the next step limit, end of a window or change of phase."""
         limit = self._began.value + self._max_steps
         self.space.deadline.value = self._world.sooner_of(self._recorder.sooner_of(limit))

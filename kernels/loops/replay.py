@@ -12,6 +12,8 @@ from ..staging import INT, Inputs, Lanes, Variable, in_prologue, loop, maximum, 
 
 
 class Flag(IntFlag):
+    """What is known of a row of the log."""
+
     CONTINUES = 1  # from the state that the last row of its episode led to
     TERMINATED = 2
     UNUSABLE = 4  # since nothing is known of the next state

@@ -54,7 +54,7 @@ class Gradient:
         self._optimizer.wake(n_left)
 
     def _evaluate(self, count: Lanes) -> Lanes:
-        """Find the values of both ends. The states left head the list; give their number."""
+        """Value each transition's s and s′. Every distinct s is listed first; give their number."""
         online, target, routine = self._online, self._target, self._routines.recipe.next_value
         states, next_states = self._columns["state"], self._columns["next_state"]
         assert routine

@@ -79,6 +79,7 @@ class Optimizer(Part, ABC):
     def step(self, alpha: Lanes, n_samples: Lanes) -> Lanes:
         """Step on the mean gradient of `n_samples`, and say if the weights are still finite."""
         self._counts[0] += 1
+        # `nothing` adds up each weight times 0, so it stays 0 while all of them are finite.
         rule, nothing = self._rule(alpha, 1.0 / n_samples.to(FLOAT)), Variable(zeros())
 
         def move(offset: Index, width: int) -> None:
@@ -86,7 +87,7 @@ class Optimizer(Part, ABC):
             new = rule(offset, old, gradient)
             self._weights.store(offset, new)
             self._gradient.store(offset, Lanes.of(0.0, FLOAT32, width))
-            for first in range(0, width, VECTOR):  # ∞ × 0 is NaN, and NaN stays.
+            for first in range(0, width, VECTOR):
                 nothing.value = fma(new.part(first, VECTOR), 0.0, nothing.value)
 
         for tile in wide_tiles(self._n_shared):

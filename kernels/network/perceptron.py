@@ -100,7 +100,7 @@ class Perceptron:
 
 
 def _chain(sizes: list[int]) -> list[Layer]:
-    """No features stand for one-hot ones."""
+    """`sizes` counts the features, with 0 for one-hot ones, and then each layer's units."""
     layers: list[Layer] = []
     for n_inputs, n_outputs in pairwise(sizes):
         is_last = len(layers) == len(sizes) - 2

@@ -6,6 +6,7 @@ from math import factorial, inf, nan, pi
 from ..staging import FLOAT, INT, Lanes, fma, maximum, where
 
 ROUGH_ERROR = 6e-5
+"""The relative error of `rough_exp`."""
 
 _LN2, _LN2_REST = 0.6931471805599453, 2.3190468138462996e-17
 _ROUNDER = 1.5 * 2.0**52  # Adding it rounds to an integer, which lands in the low bits.

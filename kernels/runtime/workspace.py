@@ -44,6 +44,8 @@ class Status(IntEnum):
 
 
 class Shape(NamedTuple):
+    """The sizes that a kernel is compiled for. `masked` says that some actions are illegal."""
+
     n_actions: int
     masked: bool
     width: int = 1
@@ -240,7 +242,7 @@ class Workspace:
 
 
 def times(index: Lanes, factor: Lanes | int) -> Lanes:
-    """For numbers from 0 to 2³²."""
+    """A quick product, for numbers from 0 to 2³²."""
     is_shift = isinstance(factor, int) and factor.bit_count() == 1
     return index * factor if is_shift else index.times_low_half(factor)
 

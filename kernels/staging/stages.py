@@ -144,6 +144,7 @@ class Field:
 
     @property
     def version(self) -> tuple[int, int]:
+        """While this stays the same, a value read from the field can still be found there."""
         return self._n_writes, emitter().fleet.n_repeats
 
     @property

@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from copy import copy
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from llvmlite import ir
 
 from .emitter import Code, builder, emitter, emitting
 from .lanes import BOOL, Lanes
 from .memory import Array
-
-Method = TypeVar("Method", bound=Callable[..., Lanes | None])
 
 
 def subroutine[Method: Callable[..., Lanes | None]](method: Method) -> Method:

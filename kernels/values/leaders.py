@@ -86,6 +86,8 @@ class LeaderTable(Table):
 
 
 class _LedRow(LongRow):
+    """A row that answers from its summary where it can."""
+
     def __init__(self, size: int, source: Source, summary: list[Lanes], masked: bool) -> None:
         super().__init__(size, source)
         self._best, self._count, self._leader, _ = summary

@@ -26,7 +26,9 @@ from ..staging import (
 from .rows import Row, ShortRow, entrywise
 
 LOWEST_LEGAL = -sys.float_info.max
+"""Every legal action's entry reaches this, and ILLEGAL does not."""
 _MOST_TO_GUESS = 8
+"""With up to this many actions, a lone run finds the best by branches that can be predicted."""
 
 
 def largest(row: Row) -> Lanes:

@@ -62,6 +62,7 @@ class Values(Part, ABC):
         return recalled(self._row_as_of, self._n_changes, index.copy, index.state)
 
     def _row_as_of(self, n_changes: int, copy: Lanes | None, state: Lanes) -> Row:
+        """`n_changes` is only for the key of `remembered`, so that a change forgets the row."""
         return self._read_row(Index(copy, state))
 
     def _read_row(self, index: Index) -> Row:

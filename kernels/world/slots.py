@@ -50,6 +50,7 @@ def alias_slots(
 
 
 def can_pack(rewards: NDArray[np.float64], n_states: int) -> bool:
+    """Whether every reward fits in half a word, with low bits to spare for a destination."""
     return not (rewards.view(np.int64) & (2 ** min(32 + n_states.bit_length(), 63) - 1)).any()
 
 

@@ -42,6 +42,7 @@ class Jobs:
         self._groups = list(plan.design.split(self._kind_of))
 
     def within(self, cells: Cells) -> Iterator["Job"]:
+        """Split a batch's cells into jobs."""
         for example, members in self._groups:
             first, end = np.searchsorted(members, [cells[0], cells[-1] + 1])
             near = members[first:end]
@@ -149,6 +150,7 @@ class Job:
         return kind._replace(deferred=example["update"] == "episode" and not recipe.whole_episodes)
 
     def _initial(self) -> InitialKind:
+        """Add the initial values, and the bound past which each cell's runs have diverged."""
         design, features = self._plan.design, self.example.get("features")
         name = (
             "initial_weights" if features else "initial_v" if self._plan.predicts else "initial_q"

@@ -46,7 +46,7 @@ def program_for(kernel: Kernel) -> Program:
 def lay_out(kernel: Kernel, inputs: dict[str, Any], threads: int, n_jobs: int) -> Layout:
     """Share one of `n_jobs` jobs among calls that can run at once."""
     n_runs, has_network = inputs["n_cells"] * inputs["n_seeds"], kernel.agent.network is not None
-    # With several jobs to go round, thin calls gain nothing.
+    # A call with few runs is slow for each, so split that finely only if threads would be idle.
     wanted = max(math.ceil(threads / n_jobs), n_runs // (1 if has_network else _FEWEST_TO_OVERLAP))
     n_calls = min(n_runs, threads, wanted)
     share = math.ceil(n_runs / n_calls)
@@ -56,6 +56,7 @@ def lay_out(kernel: Kernel, inputs: dict[str, Any], threads: int, n_jobs: int) -
     shape = kernel.shape._replace(width=width, capacity=capacity, prefetches=prefetches)
     program = program_for(kernel._replace(shape=shape))
 
+    # A call with no lanes only reports the memory that each would need.
     status = np.zeros(len(Status), np.int64)
     program(inputs | {"status": status, "n_lanes": 0, "memory": np.empty(0)})
     lane_words = int(status[Status.LANE_WORDS])

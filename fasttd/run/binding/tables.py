@@ -40,7 +40,7 @@ def feature_kind(matrix: "Matrix", has_traces: bool = False) -> FeatureKind:
 
 
 def feature_arrays(matrix: "Matrix", kind: FeatureKind) -> dict[str, NDArray[Any]]:
-    """See the kernels' `Features`."""
+    """The arrays that `Features`, in kernels/values/linear.py, reads."""
     n_states, n_features = matrix.shape
     if kind.n_dense:
         values = aligned_zeros(n_states + 1, padded_features(n_features)).view(float)
