@@ -2,11 +2,8 @@
 
 import numpy as np
 from numba import njit, uint64
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from .scalar_numba import HALF_WORD, LOW_HALF, ONE, ZERO, splitmix
-
-inlined = njit(inline="always")
+from .scalar_numba import HALF_WORD, LOW_HALF, ONE, ZERO, inlined, splitmix
 
 
 def alias_table(rows):
@@ -65,35 +62,6 @@ def sampler(table):
         return counter, slot.next_state[side], np.float64(slot.reward[side])
 
     return by_alias
-
-
-def row_tools(n_actions, epsilon):
-    """Give `largest` and the ε-greedy `choose`, for the row of `memory` that begins at `row`."""
-    n_actions, explore_below = uint64(n_actions), uint64(epsilon * 2**32)
-
-    @inlined
-    def largest(memory, row):
-        best = memory[row]
-        for a in range(ONE, n_actions):
-            best = memory[row + a] if memory[row + a] > best else best
-        return best
-
-    @inlined
-    def choose(memory, row, bits):
-        if bits >> HALF_WORD < explore_below:
-            return (bits & LOW_HALF) * n_actions >> HALF_WORD
-        best, ties = largest(memory, row), ZERO
-        for a in range(n_actions):
-            ties |= uint64(memory[row + a] == best) << a
-        if ties & (ties - ONE):
-            count = ZERO
-            for a in range(n_actions):
-                count += (ties >> a) & ONE
-            for _ in range((bits & LOW_HALF) * count >> HALF_WORD):
-                ties &= ties - ONE
-        return uint64(trailing_zeros(ties))
-
-    return largest, choose
 
 
 def aligned(array):

@@ -6,8 +6,8 @@ Each keeps whatever saves it work, such as the least of its tables or its last s
 import numpy as np
 from numba import uint64
 
-from .scalar_frame import episodes_of, inlined, row_tools
-from .scalar_numba import LOW_HALF, ONE, ZERO
+from .scalar_frame import episodes_of
+from .scalar_numba import LOW_HALF, ONE, ZERO, inlined, row_tools
 
 
 def on_the_first_table(env, epsilon):

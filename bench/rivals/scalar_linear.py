@@ -3,8 +3,8 @@
 import numpy as np
 from numba import uint64
 
-from .scalar_frame import episodes_of, inlined, row_tools
-from .scalar_numba import ZERO
+from .scalar_frame import episodes_of
+from .scalar_numba import ZERO, inlined, row_tools
 
 
 def active_features(features):

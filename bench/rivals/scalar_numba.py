@@ -7,8 +7,10 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 OUTCOME = np.dtype([("reward", "f8"), ("border", "u4"), ("next_state", "i4")])
 ZERO, ONE, HALF_WORD, LOW_HALF = uint64(0), uint64(1), uint64(32), uint64(2**32 - 1)
 
+inlined = njit(inline="always")
 
-@njit(inline="always")
+
+@inlined
 def splitmix(counter):
     counter += uint64(0x9E3779B97F4A7C15)
     z = (counter ^ (counter >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
@@ -16,26 +18,24 @@ def splitmix(counter):
     return counter, z ^ (z >> uint64(31))
 
 
-def learner(env, algorithm, alpha, epsilon, seeds, episodes):
-    """Give a function that returns (returns, lengths). Every pair needs as many outcomes."""
-    n_actions, n_outcomes = uint64(env.n_actions), uint64(env.outcomes.offsets[1])
-    is_sarsa, is_expected = algorithm == "sarsa", algorithm == "expected_sarsa"
-    explore_below, start = uint64(epsilon * 2**32), uint64(env.start.argmax())
+def row_tools(n_actions, epsilon):
+    """Give `largest` and the ε-greedy `choose`, for the row of `memory` that begins at `row`."""
+    n_actions, explore_below = uint64(n_actions), uint64(epsilon * 2**32)
 
-    @njit(inline="always")
-    def largest(q, row):
-        best = q[row]
+    @inlined
+    def largest(memory, row):
+        best = memory[row]
         for a in range(ONE, n_actions):
-            best = q[row + a] if q[row + a] > best else best
+            best = memory[row + a] if memory[row + a] > best else best
         return best
 
-    @njit(inline="always")
-    def choose(q, row, bits):
+    @inlined
+    def choose(memory, row, bits):
         if bits >> HALF_WORD < explore_below:
             return (bits & LOW_HALF) * n_actions >> HALF_WORD
-        best, ties = largest(q, row), ZERO
+        best, ties = largest(memory, row), ZERO
         for a in range(n_actions):
-            ties |= uint64(q[row + a] == best) << a
+            ties |= uint64(memory[row + a] == best) << a
         if ties & (ties - ONE):
             count = ZERO
             for a in range(n_actions):
@@ -43,6 +43,15 @@ def learner(env, algorithm, alpha, epsilon, seeds, episodes):
             for _ in range((bits & LOW_HALF) * count >> HALF_WORD):
                 ties &= ties - ONE
         return uint64(trailing_zeros(ties))
+
+    return largest, choose
+
+
+def learner(env, algorithm, alpha, epsilon, seeds, episodes):
+    """Give a function that returns (returns, lengths). Every pair needs as many outcomes."""
+    n_actions, n_outcomes = uint64(env.n_actions), uint64(env.outcomes.offsets[1])
+    is_sarsa, is_expected = algorithm == "sarsa", algorithm == "expected_sarsa"
+    (largest, choose), start = row_tools(env.n_actions, epsilon), uint64(env.start.argmax())
 
     @njit(error_model="numpy", _nrt=False)
     def learn(model, q, gamma, max_steps, returns, lengths):
